@@ -1,0 +1,1 @@
+add_layer(queue ON store PACKAGES libxxhash libzstd)

@@ -1,0 +1,1 @@
+add_layer(store ON datasource PACKAGES sqlite3)

@@ -1,0 +1,220 @@
+#include "gateway/store/sqlite_store.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <mutex>
+#include <unordered_map>
+
+#include "datasource/pool.hpp"
+#include "gateway/store/sql_transaction.hpp"
+#include "gateway/store/sqlite.hpp"
+
+namespace deltagate {
+namespace {
+
+using sqlite::Access;
+using sqlite::Database;
+using sqlite::Owner;
+
+constexpr int applicationId = 0x44475451;  // "DGTQ"
+
+constexpr std::string_view tables = R"(
+  CREATE TABLE entries (key BLOB NOT NULL PRIMARY KEY, value BLOB NOT NULL);
+  CREATE TABLE blocks (position INTEGER PRIMARY KEY, message INTEGER NOT NULL, bytes BLOB NOT NULL);
+  CREATE TABLE message_ids (queue INTEGER NOT NULL, id BLOB NOT NULL, bytes BLOB NOT NULL,
+                            PRIMARY KEY (queue, id)) WITHOUT ROWID;
+)";
+
+class Connection final : public SqlTransaction {
+ public:
+  explicit Connection(const std::filesystem::path& path)
+      : database_(path, Access::Write, Owner::Store) {
+    database_.execute(
+        "PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF;"
+        "PRAGMA journal_size_limit = 67108864");
+  }
+
+  [[nodiscard]] const Database& database() const { return database_; }
+
+  /// After a failure the transaction may still be open; then the connection must be closed.
+  template <class Work>
+  void transact(const char* begin, const Work& work) {
+    run(begin, {}, {});
+    try {
+      work(*this);
+    } catch (...) {
+      if (database_.inTransaction()) {
+        run("ROLLBACK", {}, {});
+      }
+      throw;
+    }
+    run("COMMIT", {}, {});
+  }
+
+  void lock(std::string_view /*scope*/) override {}
+
+ private:
+  void run(const char* sql, std::initializer_list<Value> values, const RowVisitor& visit) override {
+    sqlite::Statement& statement = statements_.try_emplace(sql, database_, sql).first->second;
+    for (int index = 0; const Value& value : values) {
+      if (const auto* integer = std::get_if<std::uint64_t>(&value)) {
+        statement.bindInteger(index++, static_cast<std::int64_t>(*integer));
+      } else {
+        statement.bindBlob(index++, std::get<std::string_view>(value));
+      }
+    }
+    try {
+      while (statement.step()) {
+        visit(rowOf(statement));
+      }
+    } catch (...) {
+      statement.reset();
+      throw;
+    }
+  }
+
+  Row rowOf(const sqlite::Statement& statement) {
+    row_.clear();
+    for (int column = 0; column < statement.columns(); ++column) {
+      if (statement.storage(column) == sqlite::Storage::Integer) {
+        row_.emplace_back(static_cast<std::uint64_t>(statement.integer(column)));
+      } else {
+        row_.emplace_back(statement.bytes(column));
+      }
+    }
+    return row_;
+  }
+
+  Database database_;
+  std::unordered_map<const char*, sqlite::Statement> statements_;
+  std::vector<Value> row_;
+};
+
+bool isStoreFailure(const Error& error) {
+  return worthRetrying(error.name()) || error.name() == ErrorName::StoreDamaged;
+}
+
+class SqliteStore final : public Store {
+ public:
+  explicit SqliteStore(std::filesystem::path path) : path_(std::move(path)) {}
+
+  void read(const std::function<void(Snapshot&)>& work) override {
+    auto reader = readers_.borrow([&] { return std::make_unique<Connection>(path_); });
+    try {
+      reader->transact("BEGIN", work);
+    } catch (const Error& error) {
+      if (isStoreFailure(error)) {
+        Pool<Connection>::discard(reader);
+      }
+      throw;
+    }
+  }
+
+  void write(std::string_view /*scope*/, const std::function<void(Transaction&)>& work) override {
+    const std::lock_guard lock(writing_);
+    if (!writer_) {
+      writer_ = std::make_unique<Connection>(path_);
+    }
+    try {
+      writer_->transact("BEGIN IMMEDIATE", work);
+    } catch (const Error& error) {
+      // After a failed sync nobody knows what is on disk, so nothing cached may be trusted.
+      if (isStoreFailure(error)) {
+        writer_.reset();
+        readers_.clear();
+      }
+      throw;
+    }
+  }
+
+  [[nodiscard]] bool hasOneLock() const override { return true; }
+
+  std::vector<std::string> checkIntegrity() override {
+    const Connection connection(path_);
+    std::vector<std::string> findings;
+    for (sqlite::Statement check(connection.database(), "PRAGMA integrity_check"); check.step();) {
+      if (check.bytes(0) != "ok") {
+        findings.emplace_back(check.bytes(0));
+      }
+    }
+    return findings;
+  }
+
+ private:
+  std::filesystem::path path_;
+  Pool<Connection> readers_{8};
+  std::mutex writing_;
+  std::unique_ptr<Connection> writer_;
+};
+
+/// Whether the database is a store already. Throws unless it is that, or empty.
+bool isStore(const Database& database, const std::filesystem::path& path) {
+  sqlite::Statement marks(
+      database,
+      "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)"
+      " FROM pragma_application_id, pragma_user_version");
+  marks.step();
+  if (marks.integer(0) == 0 && marks.integer(1) == 0 && marks.integer(2) == 0) {
+    return false;
+  }
+  if (marks.integer(0) != applicationId) {
+    throw Error(ErrorName::Failed,
+                fmt::format("{} is another program's database, not a deltagate store. It was left "
+                            "as it is. Name another file with --store.",
+                            path.string()));
+  }
+  if (marks.integer(1) > storeFormat) {
+    throw Error(ErrorName::Failed,
+                fmt::format("{} has store format {}, and this deltagate knows formats up to {}. It "
+                            "was left as it is. Open it with a newer release.",
+                            path.string(), marks.integer(1), storeFormat));
+  }
+  return true;
+}
+
+bool holdsStore(const std::filesystem::path& path) {
+  try {
+    // A connection that may write would tidy up another program's log when it is closed.
+    return isStore(Database(path, Access::Read, Owner::Store), path);
+  } catch (const Error& error) {
+    if (error.name() != ErrorName::StoreDamaged) {
+      throw;
+    }
+    throw Error(error.name(), fmt::format("{} It is not a deltagate store, or a damaged one, and "
+                                          "was left as it is.",
+                                          error.what()));
+  }
+}
+
+void create(const std::filesystem::path& path) {
+  // SQLite gives its log the mode of this file. A failure shows when the file is opened.
+  ::mknod(path.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0);
+  std::error_code ignored;
+  std::filesystem::permissions(path, std::filesystem::perms(S_IRUSR | S_IWUSR), ignored);
+  const Database database(path, Access::Create, Owner::Store);
+  database.execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; BEGIN IMMEDIATE");
+  if (!isStore(database, path)) {
+    database.execute(fmt::format("{} PRAGMA application_id = {}; PRAGMA user_version = {}", tables,
+                                 applicationId, storeFormat));
+  }
+  database.execute("COMMIT");
+}
+
+}  // namespace
+
+std::unique_ptr<Store> openSqliteStore(const std::filesystem::path& path, IfMissing ifMissing) {
+  if (!std::filesystem::exists(path) || !holdsStore(path)) {
+    if (ifMissing == IfMissing::Refuse) {
+      throw Error(ErrorName::NotFound,
+                  fmt::format("There is no store at {}. `deltagate activate FILE` creates one; "
+                              "--store or $DELTAGATE_STORE names another.",
+                              path.string()));
+    }
+    create(path);
+  }
+  return std::make_unique<SqliteStore>(path);
+}
+
+}  // namespace deltagate
