@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "datasource/byte_source.hpp"
+#include "datasource/error.hpp"
+#include "gateway/http/caller.hpp"
+
+namespace deltagate::http {
+
+using Pairs = std::vector<std::pair<std::string, std::string>>;
+
+/// A request's body, with its chunks joined and its compression undone. Reading throws TOO_LARGE,
+/// BUSY, or MALFORMED_MESSAGE if the body ends early.
+class Body : public ByteSource {
+ public:
+  /// Reads on to the end, and gives the whole body, from its start. Nothing if it is over
+  /// `limit::keptBodyBytes` or cannot be read. For keeping a refused message.
+  virtual std::optional<std::string_view> whole() = 0;
+};
+
+/// Valid while its handler runs, and while its response streams.
+struct Request {
+  std::string method;
+  /// The path's segments and the query's parameters, decoded.
+  std::vector<std::string> path;
+  Pairs query;
+  Pairs headers;
+  Body* body = nullptr;
+  /// Where clients reach the gateway, with no slash at the end.
+  std::string baseUrl;
+  /// Set by the router: what stood for `{name}` in the route's pattern, and who is calling.
+  Pairs captures;
+  Caller caller;
+
+  /// Names match in any letter case.
+  [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const;
+  [[nodiscard]] std::optional<std::string_view> parameter(std::string_view name) const;
+  [[nodiscard]] std::vector<std::string> parameters(std::string_view name) const;
+  /// A parameter that is a whole number of 0 or more. Throws INVALID_REQUEST.
+  [[nodiscard]] std::optional<std::uint64_t> count(std::string_view name) const;
+  [[nodiscard]] std::string_view capture(std::string_view name) const;
+
+  /// From Content-Type: the type in lower case, and one of its parameters. Empty if absent.
+  [[nodiscard]] std::string mediaType() const;
+  [[nodiscard]] std::string mediaParameter(std::string_view name) const;
+};
+
+struct Response {
+  using Write = std::function<void(std::string_view)>;
+
+  int status = 200;
+  std::string contentType;
+  std::string body;
+  Pairs headers;
+  /// If set, it writes the rest of the body piece by piece. Should it throw, the connection is cut,
+  /// so that no client takes a part for the whole.
+  std::function<void(const Write&)> stream;
+};
+
+/// The status, and headers such as Retry-After, that go with an error; its body is the JSON form.
+Response responseFor(const Error& error);
+
+}  // namespace deltagate::http

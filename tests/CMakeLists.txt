@@ -1,0 +1,8 @@
+find_package(Boost 1.81 REQUIRED COMPONENTS unit_test_framework)
+find_package(rapidcheck REQUIRED)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE cli Boost::unit_test_framework rapidcheck)
+# Test code is quicker to run unoptimised than to optimise.
+target_compile_options(unit_tests PRIVATE -O0)
