@@ -1,1 +1,1 @@
-add_library(client INTERFACE)
+add_layer(client ON datasource PACKAGES libcurl)
