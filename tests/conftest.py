@@ -1,6 +1,14 @@
 import pytest
 
 from tests.harness import Deltagate
+from tests.postgres import Postgres
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A server that tests share: `postgres.database()` gives the URL of a new database."""
+    with Postgres(fsync="off") as server:
+        yield server
 
 
 @pytest.fixture

@@ -1,1 +1,1 @@
-add_layer(store ON datasource PACKAGES sqlite3)
+add_layer(store ON datasource PACKAGES libpq libxxhash sqlite3)

@@ -7,6 +7,7 @@
 
 #include "datasource/error.hpp"
 #include "datasource/handle.hpp"
+#include "gateway/store/database_owner.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -20,8 +21,7 @@ void finalize(sqlite3_stmt* statement);
 
 enum class Access : std::uint8_t { Read, Write, Create };
 
-/// Whose file it is, which decides the names of its errors: the store's own, or FAILED.
-enum class Owner : std::uint8_t { Store, User };
+using Owner = DatabaseOwner;
 
 /// For one thread at a time. It waits up to 30 seconds for another process's lock, then throws
 /// BUSY.
