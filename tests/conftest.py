@@ -18,8 +18,9 @@ def dg(tmp_path):
         yield program
 
 
-@pytest.fixture(params=["sqlite"])
+@pytest.fixture(params=["sqlite", "postgresql"])
 def dg_each_store(request, tmp_path):
     """The program on a new store of each kind in turn."""
-    with Deltagate(tmp_path) as program:
+    url = request.getfixturevalue("postgres").database() if request.param == "postgresql" else None
+    with Deltagate(tmp_path, url) as program:
         yield program

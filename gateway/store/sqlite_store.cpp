@@ -29,8 +29,8 @@ constexpr std::string_view tables = R"(
 
 class Connection final : public SqlTransaction {
  public:
-  explicit Connection(const std::filesystem::path& path)
-      : database_(path, Access::Write, Owner::Store) {
+  Connection(const std::filesystem::path& path, IfMoved ifMoved)
+      : database_(path, Access::Write, Owner::Store), ifMoved_(ifMoved) {
     database_.execute(
         "PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF;"
         "PRAGMA journal_size_limit = 67108864");
@@ -43,6 +43,7 @@ class Connection final : public SqlTransaction {
   void transact(const char* begin, const Work& work) {
     run(begin, {}, {});
     try {
+      refuseIfMoved();
       work(*this);
     } catch (...) {
       if (database_.inTransaction()) {
@@ -56,6 +57,15 @@ class Connection final : public SqlTransaction {
   void lock(std::string_view /*scope*/) override {}
 
  private:
+  void refuseIfMoved() {
+    if (const auto place = ifMoved_ == IfMoved::Refuse ? get(movedKey) : std::nullopt) {
+      throw Error(ErrorName::StoreUnavailable,
+                  fmt::format("This store has been moved to {}. Name that with --store, and start "
+                              "the gateways again. If `migrate` did not finish, run it again.",
+                              *place));
+    }
+  }
+
   void run(const char* sql, std::initializer_list<Value> values, const RowVisitor& visit) override {
     sqlite::Statement& statement = statements_.try_emplace(sql, database_, sql).first->second;
     for (int index = 0; const Value& value : values) {
@@ -88,6 +98,7 @@ class Connection final : public SqlTransaction {
   }
 
   Database database_;
+  IfMoved ifMoved_;
   std::unordered_map<const char*, sqlite::Statement> statements_;
   std::vector<Value> row_;
 };
@@ -98,10 +109,11 @@ bool isStoreFailure(const Error& error) {
 
 class SqliteStore final : public Store {
  public:
-  explicit SqliteStore(std::filesystem::path path) : path_(std::move(path)) {}
+  SqliteStore(std::filesystem::path path, IfMoved ifMoved)
+      : path_(std::move(path)), ifMoved_(ifMoved) {}
 
   void read(const std::function<void(Snapshot&)>& work) override {
-    auto reader = readers_.borrow([&] { return std::make_unique<Connection>(path_); });
+    auto reader = readers_.borrow([&] { return std::make_unique<Connection>(path_, ifMoved_); });
     try {
       reader->transact("BEGIN", work);
     } catch (const Error& error) {
@@ -115,7 +127,7 @@ class SqliteStore final : public Store {
   void write(std::string_view /*scope*/, const std::function<void(Transaction&)>& work) override {
     const std::lock_guard lock(writing_);
     if (!writer_) {
-      writer_ = std::make_unique<Connection>(path_);
+      writer_ = std::make_unique<Connection>(path_, ifMoved_);
     }
     try {
       writer_->transact("BEGIN IMMEDIATE", work);
@@ -132,7 +144,7 @@ class SqliteStore final : public Store {
   [[nodiscard]] bool hasOneLock() const override { return true; }
 
   std::vector<std::string> checkIntegrity() override {
-    const Connection connection(path_);
+    const Connection connection(path_, ifMoved_);
     std::vector<std::string> findings;
     for (sqlite::Statement check(connection.database(), "PRAGMA integrity_check"); check.step();) {
       if (check.bytes(0) != "ok") {
@@ -144,6 +156,7 @@ class SqliteStore final : public Store {
 
  private:
   std::filesystem::path path_;
+  IfMoved ifMoved_;
   Pool<Connection> readers_{8};
   std::mutex writing_;
   std::unique_ptr<Connection> writer_;
@@ -165,13 +178,15 @@ bool isStore(const Database& database, const std::filesystem::path& path) {
                             "as it is. Name another file with --store.",
                             path.string()));
   }
-  if (marks.integer(1) > storeFormat) {
-    throw Error(ErrorName::Failed,
-                fmt::format("{} has store format {}, and this deltagate knows formats up to {}. It "
-                            "was left as it is. Open it with a newer release.",
-                            path.string(), marks.integer(1), storeFormat));
-  }
+  checkStoreFormat(path.string(), marks.integer(1));
   return true;
+}
+
+/// Whether `create` was cut off while it wrote the first page, its one step that has a journal.
+bool isUnfinished(const std::filesystem::path& path) {
+  constexpr std::uintmax_t pageBytes = 4096;
+  return std::filesystem::exists(path.string() + "-journal") &&
+         std::filesystem::file_size(path) <= pageBytes;
 }
 
 bool holdsStore(const std::filesystem::path& path) {
@@ -194,7 +209,7 @@ void create(const std::filesystem::path& path) {
   std::error_code ignored;
   std::filesystem::permissions(path, std::filesystem::perms(S_IRUSR | S_IWUSR), ignored);
   const Database database(path, Access::Create, Owner::Store);
-  database.execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; BEGIN IMMEDIATE");
+  database.execute("PRAGMA synchronous = EXTRA; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE");
   if (!isStore(database, path)) {
     database.execute(fmt::format("{} PRAGMA application_id = {}; PRAGMA user_version = {}", tables,
                                  applicationId, storeFormat));
@@ -204,17 +219,17 @@ void create(const std::filesystem::path& path) {
 
 }  // namespace
 
-std::unique_ptr<Store> openSqliteStore(const std::filesystem::path& path, IfMissing ifMissing) {
-  if (!std::filesystem::exists(path) || !holdsStore(path)) {
+std::unique_ptr<Store> openSqliteStore(const std::filesystem::path& path, IfMissing ifMissing,
+                                       IfMoved ifMoved) {
+  if (!std::filesystem::exists(path) || isUnfinished(path) || !holdsStore(path)) {
     if (ifMissing == IfMissing::Refuse) {
-      throw Error(ErrorName::NotFound,
-                  fmt::format("There is no store at {}. `deltagate activate FILE` creates one; "
-                              "--store or $DELTAGATE_STORE names another.",
-                              path.string()));
+      refuseMissingStore(path.string());
     }
     create(path);
   }
-  return std::make_unique<SqliteStore>(path);
+  auto store = std::make_unique<SqliteStore>(path, ifMoved);
+  store->read([](Snapshot& /*snapshot*/) {});  // which refuses one that has been moved
+  return store;
 }
 
 }  // namespace deltagate

@@ -50,7 +50,8 @@ struct Entry {
 };
 
 /// Reads one consistent state. Keys and IDs are any bytes, in the order of `memcmp`. What a
-/// visitor is given lasts for that call, during which it must not use the snapshot.
+/// visitor is given lasts for that call, during which it must not use the snapshot. An entry or an
+/// ID whose checksum is wrong throws STORE_DAMAGED; a block's own checksum is the caller's to test.
 class Snapshot {
  public:
   virtual ~Snapshot() = default;
@@ -75,9 +76,13 @@ class Snapshot {
   /// Visits in order up to `limit` IDs that follow `after`.
   virtual void ids(QueueId queue, std::string_view after, std::size_t limit,
                    const std::function<void(const StoredId&)>& visit) = 0;
+
+  /// Every queue that has a block or an ID, in order.
+  virtual std::vector<QueueId> queues() = 0;
 };
 
-/// Sees its own writes, and everything that was committed under the locks that it holds.
+/// Sees its own writes, and everything that was committed under the locks that it holds. Locks and
+/// writes may be put off until the next read or the commit, which then throws their errors.
 class Transaction : public Snapshot {
  public:
   /// Takes a further lock until the commit.
@@ -106,7 +111,8 @@ class Store {
 
   /// Runs `work` once, under the lock that `scope` names, and commits unless it throws. On return
   /// its writes survive a power cut. After a failure of the store they may or may not have been
-  /// made, but never in part. `work` must not call `write`.
+  /// made, but never in part. `work` must not call `write`, nor wait for anything else: a
+  /// transaction that is silent for 10 seconds while another needs its lock may be ended.
   virtual void write(std::string_view scope, const std::function<void(Transaction&)>& work) = 0;
 
   /// Whether every scope is the same lock, so that all queues may as well share a commit.
@@ -121,8 +127,17 @@ class Store {
 
 enum class IfMissing : std::uint8_t { Create, Refuse };
 
+/// A SQLite store that holds this entry has been moved to the place that it names. Every
+/// transaction on it fails, also in processes that opened it before, unless they chose `Open`.
+inline constexpr std::string_view movedKey = "store/moved_to";
+enum class IfMoved : std::uint8_t { Refuse, Open };
+
 /// Opens the store that `--store` names. One that is newer than this program, or is not a store at
 /// all, is refused and left as it is.
-std::unique_ptr<Store> openStore(const std::string& location, IfMissing ifMissing);
+std::unique_ptr<Store> openStore(const std::string& location, IfMissing ifMissing,
+                                 IfMoved ifMoved = IfMoved::Refuse);
+
+/// A store's location with no password in it.
+std::string describeStore(const std::string& location);
 
 }  // namespace deltagate

@@ -7,8 +7,29 @@
 #include "datasource/definition.hpp"
 #include "datasource/json_records.hpp"
 #include "gateway/queue/reader.hpp"
+#include "gateway/store/postgres.hpp"
 
 namespace deltagate::test {
+namespace {
+
+/// Emptying a database takes far less time than making one.
+Pool<std::string>::Loan borrowDatabase() {
+  const char* const server = secure_getenv("DELTAGATE_TEST_POSTGRES");
+  if (server == nullptr) {
+    return nullptr;
+  }
+  static Pool<std::string> databases(8);
+  auto url = databases.borrow([&] {
+    const std::string name = "unit_" + std::to_string(std::random_device()());
+    postgres::Connection(server, postgres::Owner::User).execute("CREATE DATABASE " + name);
+    return std::make_unique<std::string>(std::string(server) + "?dbname=" + name);
+  });
+  postgres::Connection(*url, postgres::Owner::User)
+      .execute("DROP SCHEMA IF EXISTS deltagate_store CASCADE");
+  return url;
+}
+
+}  // namespace
 
 ScratchFolder::ScratchFolder() {
   std::string name = std::filesystem::temp_directory_path() / "deltagate-XXXXXX";
@@ -72,7 +93,8 @@ std::mt19937_64 seededRandom() {
 }
 
 ScratchStore::ScratchStore()
-    : location(folder / "store.db"),
+    : database(borrowDatabase()),
+      location(database ? *database : (folder / "store.db").string()),
       store(openStore(location, IfMissing::Create)),
       queues(*store) {}
 

@@ -42,7 +42,7 @@ Error errorOf(const std::function<void()>& work);
 /// A generator seeded from $DELTAGATE_SEED, or else with a fixed number; the seed is printed.
 std::mt19937_64 seededRandom();
 
-/// A new, empty store.
+/// A new, empty store: on SQLite, or on the server whose URL is in $DELTAGATE_TEST_POSTGRES.
 struct ScratchStore {
   ScratchStore();
 
@@ -53,6 +53,8 @@ struct ScratchStore {
   std::vector<std::string> peek(const std::string& name);
 
   ScratchFolder folder;
+  /// The URL of a database that nobody else uses meanwhile; null on SQLite.
+  Pool<std::string>::Loan database;
   std::string location;
   std::unique_ptr<Store> store;
   Queues queues;

@@ -1,0 +1,187 @@
+#include "gateway/queue/transfer.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <system_error>
+
+#include "datasource/error.hpp"
+#include "gateway/queue/catalog.hpp"
+#include "gateway/queue/clock.hpp"
+#include "gateway/store/postgres.hpp"
+#include "gateway/store/scan.hpp"
+
+namespace deltagate {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Work = std::function<void(Transaction&)>;
+
+/// `write` runs each piece of the copy in a transaction of the new store.
+void copy(Snapshot& from, const std::function<void(const Work&)>& write) {
+  scanEntries(from, [&](std::span<const Entry> entries) {
+    write([&](Transaction& to) {
+      for (const Entry& entry : entries) {
+        if (entry.key != movedKey) {
+          to.put(entry.key, entry.value);
+        }
+      }
+    });
+  });
+  for (const QueueId queue : from.queues()) {
+    scanBlocks(from, queue, [&](std::span<const StoredBlock> blocks) {
+      write([&](Transaction& to) { to.append(queue, blocks); });
+    });
+    scanIds(from, queue, [&](std::span<const StoredId> ids) {
+      write([&](Transaction& to) { to.putIds(queue, ids); });
+    });
+  }
+}
+
+Verification verifyCopy(Snapshot& copied) {
+  Verification result = verifyContent(copied);
+  if (result.faults != 0) {
+    throw Error(ErrorName::StoreDamaged,
+                fmt::format("{} No copy was made. `deltagate verify` lists all that is wrong.",
+                            result.findings.front()));
+  }
+  return result;
+}
+
+[[noreturn]] void cannotWrite(const fs::path& path, int code) {
+  throw Error(ErrorName::Failed, fmt::format("Cannot write {}: {}.", path.string(),
+                                             std::generic_category().message(code)));
+}
+
+/// A private folder beside a file, in which that file is made.
+class Workplace {
+ public:
+  explicit Workplace(const fs::path& file) : folder_(file.string() + ".partial-XXXXXX") {
+    if (mkdtemp(folder_.data()) == nullptr) {
+      cannotWrite(file, errno);
+    }
+  }
+  Workplace(const Workplace&) = delete;
+  Workplace& operator=(const Workplace&) = delete;
+  ~Workplace() {
+    std::error_code ignored;
+    fs::remove_all(folder_, ignored);
+  }
+
+  [[nodiscard]] std::string draft() const { return folder_ + "/store.db"; }
+
+ private:
+  std::string folder_;
+};
+
+/// SQLite would apply a log that an earlier file of this name has left.
+void refuseExisting(const fs::path& file) {
+  for (const fs::path& path : {file, fs::path(file) += "-wal"}) {
+    if (fs::exists(fs::symlink_status(path))) {
+      throw Error(ErrorName::Conflict,
+                  fmt::format("{} exists, and a backup replaces nothing. Choose another name.",
+                              path.string()));
+    }
+  }
+}
+
+void syncFolderOf(const fs::path& file) {
+  const int folder = open(fs::absolute(file).parent_path().c_str(), O_RDONLY | O_CLOEXEC);
+  const int code = folder >= 0 && fsync(folder) == 0 ? 0 : errno;
+  close(folder);
+  if (code != 0) {
+    cannotWrite(file, code);
+  }
+}
+
+/// Names one move. It is copied with the rest, and so tells a finished move from a stranger's
+/// store.
+constexpr std::string_view moveKey = "store/move";
+
+void refuseOccupied(Snapshot& target, const std::string& place) {
+  if (!target.list("", 1).empty()) {
+    throw Error(ErrorName::Conflict,
+                fmt::format("{} holds another store. Name an empty database.", place));
+  }
+}
+
+/// Closes the old store to every process. False if an earlier attempt has done so.
+bool closeForMove(Store& old, Store& target, const std::string& place) {
+  std::optional<std::string> moved;
+  old.write(catalogScope, [&](Transaction& transaction) {
+    moved = transaction.get(movedKey);
+    if (!moved) {
+      target.read([&](Snapshot& snapshot) { refuseOccupied(snapshot, place); });
+      transaction.put(movedKey, place);
+      transaction.put(moveKey, std::to_string(toMicroseconds(now())));
+    }
+  });
+  if (moved && moved != place) {
+    throw Error(ErrorName::Conflict,
+                fmt::format("This store has been moved to {} already. `deltagate backup FILE` "
+                            "makes a copy of its last state that can be used, or moved again.",
+                            *moved));
+  }
+  return !moved;
+}
+
+}  // namespace
+
+Verification backUp(Store& store, const fs::path& file) {
+  refuseExisting(file);
+  const Workplace workplace(file);
+  Verification result;
+  {
+    const auto backup = openStore(workplace.draft(), IfMissing::Create);
+    store.read([&](Snapshot& snapshot) {
+      copy(snapshot, [&](const Work& work) { backup->write(catalogScope, work); });
+    });
+    backup->read([&](Snapshot& snapshot) { result = verifyCopy(snapshot); });
+  }
+  // Closing moves the log into the file, syncs that and deletes the log, or fails without a word.
+  if (fs::exists(workplace.draft() + "-wal")) {
+    throw Error(ErrorName::Failed,
+                fmt::format("Cannot finish writing {}. Is the disk full?", file.string()));
+  }
+  refuseExisting(file);
+  fs::rename(workplace.draft(), file);
+  syncFolderOf(file);
+  return result;
+}
+
+Verification migrate(const std::string& from, const std::string& to) {
+  if (postgres::isUrl(from) || !postgres::isUrl(to)) {
+    throw Error(ErrorName::InvalidRequest,
+                "`migrate` moves a SQLite store to a postgresql:// URL. For any other move, "
+                "`deltagate backup FILE` copies a store of either kind into a SQLite file.");
+  }
+  const std::string place = describeStore(to);
+  const auto old = openStore(from, IfMissing::Refuse, IfMoved::Open);
+  const auto target = openStore(to, IfMissing::Create);
+  const bool firstAttempt = closeForMove(*old, *target, place);
+  const std::string move = old->get(moveKey).value_or("");
+  std::optional<Verification> result;
+  try {
+    target->write(catalogScope, [&](Transaction& transaction) {
+      if (transaction.get(moveKey) != move) {
+        refuseOccupied(transaction, place);
+        old->read([&](Snapshot& snapshot) {
+          copy(snapshot, [&](const Work& work) { work(transaction); });
+        });
+      }
+      transaction.put(moveKey, move);  // so that a repeat, too, waits for the standby
+      result = verifyCopy(transaction);
+    });
+  } catch (const Error&) {
+    // The old store stays closed if a commit has been sent, by this attempt or an earlier one.
+    if (firstAttempt && !result) {
+      old->write(catalogScope, [](Transaction& transaction) { transaction.erase(movedKey); });
+    }
+    throw;
+  }
+  return *result;
+}
+
+}  // namespace deltagate
