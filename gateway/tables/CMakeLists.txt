@@ -1,1 +1,1 @@
-add_library(tables INTERFACE)
+add_layer(tables ON store PACKAGES sqlite3 libpq odbc)

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "gateway/tables/writable_database.hpp"
+
+// What the three engines share, and how each is opened. For this folder only.
+
+namespace deltagate::postgres {
+class Connection;
+}
+
+namespace deltagate::tables {
+
+std::unique_ptr<WritableDatabase> openSqlite(const Address& address, Access access,
+                                             const std::stop_token& stop);
+std::unique_ptr<WritableDatabase> openPostgres(const Address& address, Access access,
+                                               const std::stop_token& stop);
+std::unique_ptr<Database> openOdbc(const Address& address, const std::stop_token& stop);
+
+std::unique_ptr<Writer> makePostgresWriter(Database& database, postgres::Connection& connection,
+                                           const Table& table, const Schema& schema);
+
+[[noreturn]] void refuseCell(const Field& field, std::string_view text, std::string_view why);
+
+/// Adds the canonical form of a database's text, or throws.
+inline void addExactly(Batch& batch, const Field& field, std::string_view text, std::string& why) {
+  if (batch.addValue(field, text, why).outcome == Reading::Outcome::Refused) [[unlikely]] {
+    refuseCell(field, text, why);
+  }
+}
+
+/// A decimal column. One whose scale lies outside its digits counts as unbounded.
+void makeDecimal(Field& field, long digits, long scale);
+
+}  // namespace deltagate::tables
