@@ -127,13 +127,14 @@ class SqliteStore final : public Store {
   void write(std::string_view /*scope*/, const std::function<void(Transaction&)>& work) override {
     const std::lock_guard lock(writing_);
     if (!writer_) {
-      writer_ = std::make_unique<Connection>(path_, ifMoved_);
+      writer_ = openWriter();
     }
     try {
       writer_->transact("BEGIN IMMEDIATE", work);
     } catch (const Error& error) {
       // After a failed sync nobody knows what is on disk, so nothing cached may be trusted.
       if (isStoreFailure(error)) {
+        syncInDoubt_ = error.name() == ErrorName::StoreUnavailable;
         writer_.reset();
         readers_.clear();
       }
@@ -155,11 +156,27 @@ class SqliteStore final : public Store {
   }
 
  private:
+  /// A commit whose sync failed stays in the page cache, where recovery finds it, and yet may never
+  /// reach the disk. A power cut would then take every later commit in the log with it. So a writer
+  /// starts by copying the log into the file, and after a failure it waits for readers to do so.
+  std::unique_ptr<Connection> openWriter() {
+    auto writer = std::make_unique<Connection>(path_, ifMoved_);
+    if (!syncInDoubt_) {
+      writer->database().execute("PRAGMA wal_checkpoint(PASSIVE)");
+    } else if (writer->database().queryInteger("PRAGMA wal_checkpoint(RESTART)") != 0) {
+      throw Error(ErrorName::Busy, fmt::format("{} is recovering from a failed write, and has to "
+                                               "wait for a long read to end. Try again.",
+                                               path_.string()));
+    }
+    return writer;
+  }
+
   std::filesystem::path path_;
   IfMoved ifMoved_;
   Pool<Connection> readers_{8};
   std::mutex writing_;
   std::unique_ptr<Connection> writer_;
+  bool syncInDoubt_ = false;
 };
 
 /// Whether the database is a store already. Throws unless it is that, or empty.
