@@ -44,7 +44,24 @@ void FileSource::fail() const {
                                              std::generic_category().message(errno)));
 }
 
-UnmarkedSource::UnmarkedSource(ByteSource& source) : source_(source), first_(source.next()) {
+PeekedSource::PeekedSource(ByteSource& source, std::size_t bytes)
+    : source_(source), start_(source.next()) {
+  if (start_.size() < bytes) {
+    joined_ = start_;
+    for (bool more = !start_.empty(); more && joined_.size() < bytes;) {
+      const std::string_view piece = source.next();
+      joined_ += piece;
+      more = !piece.empty();
+    }
+    start_ = joined_;
+  }
+}
+
+std::string_view PeekedSource::next() {
+  return start_.empty() ? source_.next() : std::exchange(start_, {});
+}
+
+UnmarkedSource::UnmarkedSource(ByteSource& source) : PeekedSource(source, 4) {
   using namespace std::string_view_literals;
   static constexpr std::array<std::pair<std::string_view, std::string_view>, 5> marks{{
       {"\xEF\xBB\xBF"sv, "UTF-8"},
@@ -53,22 +70,13 @@ UnmarkedSource::UnmarkedSource(ByteSource& source) : source_(source), first_(sou
       {"\xFF\xFE"sv, "UTF-16LE"},
       {"\xFE\xFF"sv, "UTF-16BE"},
   }};
-  for (std::string_view piece = first_; !piece.empty() && first_.size() < 4;) {
-    joined_ = std::string(first_);
-    piece = source.next();
-    first_ = joined_ += piece;
-  }
   for (const auto& [mark, encoding] : marks) {
-    if (first_.starts_with(mark)) {
-      first_.remove_prefix(mark.size());
+    if (start().starts_with(mark)) {
+      skip(mark.size());
       encoding_ = encoding;
       return;
     }
   }
-}
-
-std::string_view UnmarkedSource::next() {
-  return first_.empty() ? source_.next() : std::exchange(first_, {});
 }
 
 }  // namespace deltagate

@@ -46,19 +46,33 @@ class FileSource final : public ByteSource {
   Handle<std::FILE, std::fclose> file_;
 };
 
+/// Shows how another source starts, and then gives all of it.
+class PeekedSource : public ByteSource {
+ public:
+  PeekedSource(ByteSource& source, std::size_t bytes);
+  std::string_view next() override;
+
+  /// At least `bytes` bytes, unless the input is shorter. Valid until `next` is called.
+  [[nodiscard]] std::string_view start() const { return start_; }
+
+ protected:
+  void skip(std::size_t bytes) { start_.remove_prefix(bytes); }
+
+ private:
+  ByteSource& source_;
+  std::string joined_;
+  std::string_view start_;
+};
+
 /// Takes the byte order mark, if there is one, off the front of another source.
-class UnmarkedSource final : public ByteSource {
+class UnmarkedSource final : public PeekedSource {
  public:
   explicit UnmarkedSource(ByteSource& source);
-  std::string_view next() override;
 
   /// The encoding that the mark named, as iconv spells it; empty if there was none.
   [[nodiscard]] std::string_view encoding() const { return encoding_; }
 
  private:
-  ByteSource& source_;
-  std::string joined_;
-  std::string_view first_;
   std::string_view encoding_;
 };
 

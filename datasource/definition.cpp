@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "datasource/files/csv_values.hpp"
 #include "datasource/json_records.hpp"
 #include "datasource/text.hpp"
 
@@ -108,11 +109,8 @@ FileSettings readFileSettings(const Section& table) {
   table.allowOnly({"separator", "decimal", "date_format", "encoding"});
   FileSettings file{table.text("separator").value_or(""), table.text("decimal").value_or(""),
                     table.text("date_format").value_or(""), table.text("encoding").value_or("")};
-  if (file.separator.size() > 1) {
-    table.refuse("separator", R"(`separator` must be one character, such as ";" or "\t".)");
-  }
-  if (!file.decimal.empty() && file.decimal != "." && file.decimal != ",") {
-    table.refuse("decimal", R"(`decimal` must be "." or ",".)");
+  if (const std::optional<WrongSetting> wrong = findWrongSetting(file)) {
+    table.refuse(wrong->key, wrong->why);
   }
   return file;
 }
