@@ -26,7 +26,9 @@ inline constexpr std::size_t attributesPerElement = 64;
 inline constexpr std::size_t namespacesInScope = 256;
 /// All of a SOAP request that is not records.
 inline constexpr std::size_t envelopeBytes = 1 * mebibyte;
-inline constexpr std::size_t valueBytes = 16 * mebibyte;
+inline constexpr std::size_t valueBytes = 8 * mebibyte;
+/// A refused message is kept with its body up to this size.
+inline constexpr std::size_t keptBodyBytes = 4 * mebibyte;
 /// A batch is passed on at this size, while it is still in the processor's cache.
 inline constexpr std::size_t batchBytes = 256 * kibibyte;
 /// Padding and references make records larger than the message that they came in.

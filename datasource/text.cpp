@@ -8,8 +8,6 @@
 #include <numeric>
 #include <vector>
 
-#include "datasource/limits.hpp"
-
 namespace deltagate {
 namespace {
 
@@ -48,17 +46,24 @@ bool equalIgnoringCase(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, upper, upper);
 }
 
+bool isName(std::string_view text, std::string_view signs) {
+  return !text.empty() && text.size() <= limit::nameCharacters &&
+         std::ranges::all_of(text, [&](char c) {
+           return isDigit(c) || upper(c) != lower(c) || signs.find(c) != std::string_view::npos;
+         });
+}
+
 std::size_t countCharacters(std::string_view text) {
   return static_cast<std::size_t>(
       std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; }));
 }
 
-std::string excerpt(std::string_view text) {
+std::string excerpt(std::string_view text, std::size_t maxBytes) {
   namespace utf = boost::locale::utf;
   std::string result;
   const char* at = text.data();
   const char* const end = at + text.size();
-  while (at != end && result.size() < limit::quotedBytes) {
+  while (at != end && result.size() < maxBytes) {
     const char* const start = at;
     const utf::code_point c = utf::utf_traits<char>::decode(at, end);
     const bool control = c < 0x20 || (c >= 0x7F && c < 0xA0) || c == 0xFFFE || c == 0xFFFF;
@@ -85,6 +90,16 @@ std::string suggest(std::string_view word, std::span<const std::string> known) {
     }
   }
   return suggestion;
+}
+
+void appendXmlText(std::string& out, std::string_view text) {
+  for (const char c : text) {
+    if (c == '<' || c == '>' || c == '&' || c == '"' || c == '\r') {
+      out += fmt::format("&#{};", static_cast<int>(c));
+    } else {
+      out += c;
+    }
+  }
 }
 
 std::string encodeBase64(std::string_view bytes) {
