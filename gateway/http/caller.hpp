@@ -11,6 +11,8 @@ enum class Role : std::uint8_t { Sender, Reader, Subscriber, Admin };
 
 /// "sender" and so on, in the order of `Role`.
 const std::vector<std::string>& roleNames();
+/// For one of `roleNames`.
+Role readRole(const std::string& name);
 
 /// What a right can be limited to, by the name that it is stored under.
 struct Subject {

@@ -23,7 +23,7 @@ class Body : public ByteSource {
   virtual std::optional<std::string_view> whole() = 0;
 };
 
-/// Valid while its handler runs, and while its response streams.
+/// Valid while its response streams, but `body` only while its handler runs.
 struct Request {
   std::string method;
   /// The path's segments and the query's parameters, decoded.
@@ -31,6 +31,9 @@ struct Request {
   Pairs query;
   Pairs headers;
   Body* body = nullptr;
+  /// The client's address, and the name in its certificate if it showed a trusted one.
+  std::string peer;
+  std::string certifiedName;
   /// Where clients reach the gateway, with no slash at the end.
   std::string baseUrl;
   /// Set by the router: what stood for `{name}` in the route's pattern, and who is calling.
@@ -44,11 +47,16 @@ struct Request {
   /// A parameter that is a whole number of 0 or more. Throws INVALID_REQUEST.
   [[nodiscard]] std::optional<std::uint64_t> count(std::string_view name) const;
   [[nodiscard]] std::string_view capture(std::string_view name) const;
+  /// The header Idempotency-Key, without its quotes; empty if absent.
+  [[nodiscard]] std::string_view idempotencyKey() const;
 
   /// From Content-Type: the type in lower case, and one of its parameters. Empty if absent.
   [[nodiscard]] std::string mediaType() const;
   [[nodiscard]] std::string mediaParameter(std::string_view name) const;
 };
+
+/// Without the blanks and double quotes around it.
+std::string_view unquote(std::string_view text);
 
 struct Response {
   using Write = std::function<void(std::string_view)>;
@@ -63,6 +71,9 @@ struct Response {
 };
 
 /// The status, and headers such as Retry-After, that go with an error; its body is the JSON form.
-Response responseFor(const Error& error);
+Response responseFor(const Error& error, const Request& request);
+
+/// The exception that is being handled, as an `Error`. One that was not foreseen is logged.
+Error currentError();
 
 }  // namespace deltagate::http

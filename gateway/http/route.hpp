@@ -20,6 +20,8 @@ struct Route {
   std::function<Subject(const Request&)> subject;
   /// Runs on the connection's own thread, so it may block. An `Error` becomes `responseFor` it.
   std::function<Response(Request&)> handler;
+  /// For SOAP, whose body says who calls and about what: the handler must go to the `Gate` itself.
+  bool admitsInBody = false;
 };
 
 using Routes = std::vector<Route>;

@@ -1,0 +1,1 @@
+add_layer(access ON queue http PACKAGES libcrypto)

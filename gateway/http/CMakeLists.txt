@@ -1,0 +1,1 @@
+add_layer(http ON datasource spdlog::spdlog PACKAGES libssl libcrypto zlib LIBRARIES Boost::url)
