@@ -1,4 +1,4 @@
-add_layer(cli ON queue client extract)
+add_layer(cli ON client extract soap api monitor)
 
 add_executable(deltagate main.cpp)
 target_link_libraries(deltagate PRIVATE cli)

@@ -51,6 +51,8 @@ struct Command {
   /// Returns the exit status. An `Error` that it throws is printed, and means 1.
   std::function<int(Session&)> run;
   std::vector<Command> subcommands;
+  /// Whether its options may also come from DELTAGATE_* in the environment, and from --config.
+  bool configurable = false;
 };
 
 using Commands = std::vector<Command>;
@@ -71,6 +73,9 @@ Commands fileCommands();
 Commands jobCommands();
 Commands migrateCommands();
 Commands queueCommands();
+Commands serveCommands();
 Commands statusCommands();
+Commands userCommands();
+Commands wsdlCommands();
 
 }  // namespace deltagate::cli

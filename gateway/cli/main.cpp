@@ -3,8 +3,10 @@
 #include <CLI/Formatter.hpp>
 #include <csignal>
 
+#include "datasource/section.hpp"
 #include "datasource/text.hpp"
 #include "gateway/cli/command.hpp"
+#include "gateway/cli/log.hpp"
 #include "gateway/cli/output.hpp"
 
 namespace deltagate::cli {
@@ -43,7 +45,54 @@ CLI::Option* bind(CLI::App& app, const Option& option, T& target) {
   }
 }
 
-void addCommand(CLI::App& parent, const Command& command, const Command*& chosen) {
+/// "max_nesting" for --max-nesting.
+std::string keyOf(const CLI::Option& option) {
+  std::string key = option.get_single_name();
+  std::ranges::replace(key, '-', '_');
+  return key;
+}
+
+/// Gives an option that neither the command line nor the environment has set the file's value.
+void readConfig(const std::string& file, const std::vector<CLI::Option*>& options) {
+  const Section config = Section::load(file);
+  std::vector<std::string> keys;
+  std::ranges::transform(options, std::back_inserter(keys),
+                         [](auto* option) { return keyOf(*option); });
+  config.allowOnly(keys);
+  for (CLI::Option* option : options) {
+    const std::string key = keyOf(*option);
+    if (option->count() != 0 || !config.has(key)) {
+      continue;
+    }
+    if (option->get_expected_max() == 0) {
+      option->add_result(*config.flag(key) ? "true" : "false");
+    } else if (option->get_type_name() == "UINT") {
+      option->add_result(std::to_string(*config.integer(key, 0, INT32_MAX)));
+    } else {
+      option->add_result(*config.text(key));
+    }
+    option->run_callback();
+  }
+}
+
+void makeConfigurable(CLI::App& app) {
+  std::vector<CLI::Option*> options =
+      app.get_options([&](CLI::Option* option) { return option != app.get_help_ptr(); });
+  options.push_back(app.get_parent()->get_option("--store"));
+  const CLI::Option* const config =
+      app.add_option("--config", "A TOML file with any of these options, and `store`")
+          ->envname("DELTAGATE_CONFIG");
+  for (CLI::Option* option : options) {
+    option->envname("DELTAGATE_" + upperCase(keyOf(*option)));
+  }
+  app.callback([config, options] {
+    if (config->count() != 0) {
+      readConfig(config->as<std::string>(), options);
+    }
+  });
+}
+
+void addCommand(CLI::App& parent, const Command& command) {
   CLI::App& app = *parent.add_subcommand(command.name, command.summary);
   app.footer("Example:\n  " + command.example)->fallthrough();
   for (const Option& option : command.options) {
@@ -55,11 +104,18 @@ void addCommand(CLI::App& parent, const Command& command, const Command*& chosen
     }
   }
   for (const Command& subcommand : command.subcommands) {
-    addCommand(app, subcommand, chosen);
+    addCommand(app, subcommand);
   }
   app.require_subcommand(command.run ? 0 : 1, 1);
-  // A subcommand's callback runs before its parent's.
-  app.callback([&] { chosen = chosen == nullptr ? &command : chosen; });
+  if (command.configurable) {
+    makeConfigurable(app);
+  }
+}
+
+const Command& chosenIn(const CLI::App& parent, const Commands& commands) {
+  const CLI::App& app = *parent.get_subcommands().front();
+  const Command& command = *std::ranges::find(commands, app.get_name(), &Command::name);
+  return app.get_subcommands().empty() ? command : chosenIn(app, command.subcommands);
 }
 
 int run(int argc, char** argv) {
@@ -74,27 +130,22 @@ int run(int argc, char** argv) {
   app.footer("`deltagate COMMAND --help` explains a command, with an example.");
 
   Commands commands;
-  for (const auto& group : {
-           definitionCommands,
-           statusCommands,
-           queueCommands,
-           fileCommands,
-           jobCommands,
-           migrateCommands,
-       }) {
+  for (const auto& group :
+       {definitionCommands, wsdlCommands, serveCommands, fileCommands, statusCommands,
+        queueCommands, jobCommands, userCommands, migrateCommands}) {
     std::ranges::move(group(), std::back_inserter(commands));
   }
-  const Command* chosen = nullptr;
   for (const Command& command : commands) {
-    addCommand(app, command, chosen);
+    addCommand(app, command);
   }
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : wrongCall;
   }
+  startLog("text", "warning");
   Session session(location);
-  return chosen->run(session);
+  return chosenIn(app, commands).run(session);
 }
 
 }  // namespace

@@ -147,18 +147,19 @@ void noteConfirmations(Transaction& transaction, const Queue& queue, Time time) 
   saveLedger(transaction, queue, ledger);
 }
 
-void deleteExpiredRecords(Store& store, const QueuePtr& queue, Time time) {
-  while (deleteSome(store, queue, time)) {
+void deleteExpiredRecords(Store& store, const QueuePtr& queue, Time time,
+                          const std::stop_token& stop) {
+  while (!stop.stop_requested() && deleteSome(store, queue, time)) {
   }
 }
 
-void forgetExpiredIds(Store& store, const Queue& queue, Time time, std::size_t count) {
+std::size_t forgetExpiredIds(Store& store, const Queue& queue, Time time, std::size_t count) {
+  std::vector<std::string> expired;
   store.write(queue.scope(), [&](Transaction& transaction) {
     const std::string key = queue.key("id_sweep");
     const std::string after = transaction.get(key).value_or("");
     std::string last;
     std::size_t seen = 0;
-    std::vector<std::string> expired;
     transaction.ids(queue.id, after, count, [&](const StoredId& id) {
       last = ++seen == count ? id.id : "";
       if (KnownMessage::decode(id.bytes).lastSeen + limit::messageIdLifetime < time) {
@@ -170,6 +171,7 @@ void forgetExpiredIds(Store& store, const Queue& queue, Time time, std::size_t c
       transaction.put(key, last);
     }
   });
+  return expired.size();
 }
 
 }  // namespace deltagate

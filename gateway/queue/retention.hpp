@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stop_token>
+
 #include "gateway/queue/clock.hpp"
 #include "gateway/queue/queue.hpp"
 
@@ -20,10 +22,11 @@ void noteConfirmations(Transaction& transaction, const Queue& queue, Time time);
 
 /// Deletes the messages that every subscriber confirmed `retention` or longer before `time`, in
 /// transactions that are short enough not to hold up senders.
-void deleteExpiredRecords(Store& store, const QueuePtr& queue, Time time);
+void deleteExpiredRecords(Store& store, const QueuePtr& queue, Time time,
+                          const std::stop_token& stop = {});
 
 /// Looks at the next `count` of the queue's message IDs, going round and round, and forgets those
-/// that were last seen over 90 days before `time`. So IDs need no index by age.
-void forgetExpiredIds(Store& store, const Queue& queue, Time time, std::size_t count);
+/// that were last seen over 90 days before `time`. So IDs need no index by age. Returns how many.
+std::size_t forgetExpiredIds(Store& store, const Queue& queue, Time time, std::size_t count);
 
 }  // namespace deltagate

@@ -29,10 +29,7 @@ Subscriber parseSubscriber(const std::string& text) {
 }
 
 void checkName(std::string_view name) {
-  const bool known = std::ranges::all_of(lowerCase(name), [](char c) {
-    return isDigit(c) || (c >= 'a' && c <= 'z') || c == '_' || c == '-' || c == '.';
-  });
-  if (name.empty() || name.size() > limit::nameCharacters || !known) {
+  if (!isName(name, "_-.")) {
     throw Error(ErrorName::InvalidRequest,
                 fmt::format("{} is not a subscriber's name, which has up to {} letters, digits "
                             "and signs out of _-.",

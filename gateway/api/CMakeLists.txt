@@ -1,0 +1,1 @@
+add_layer(api ON access extract)

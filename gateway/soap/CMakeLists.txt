@@ -1,0 +1,1 @@
+add_layer(soap ON access LIBRARIES bindings)
