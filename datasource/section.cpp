@@ -4,6 +4,7 @@
 #include <toml++/toml.h>
 
 #include <charconv>
+#include <sstream>
 
 #include "datasource/byte_source.hpp"
 #include "datasource/error.hpp"
@@ -182,6 +183,18 @@ std::vector<Section> Section::sections(std::string_view key) const {
     tables.push_back(Section(std::make_shared<Place>(Place{place_->document, node->as_table()})));
   }
   return tables;
+}
+
+std::string Section::write(const std::vector<std::string>& keys) const {
+  toml::table chosen;
+  for (const std::string& key : keys) {
+    if (const toml::node* node = place_->find(key)) {
+      node->visit([&](const auto& value) { chosen.insert(lowerCase(key), value); });
+    }
+  }
+  std::ostringstream text;
+  text << chosen << '\n';
+  return text.str();
 }
 
 void Section::refuse(std::string_view key, std::string_view why) const {

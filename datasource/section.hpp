@@ -40,6 +40,9 @@ class Section {
   /// A single table counts as a list of one.
   [[nodiscard]] std::vector<Section> sections(std::string_view key) const;
 
+  /// Those of `keys` that are there, as TOML with no comments and in one fixed order.
+  [[nodiscard]] std::string write(const std::vector<std::string>& keys) const;
+
   /// Throws at the line of `key`, or of this section if it has no such key.
   [[noreturn]] void refuse(std::string_view key, std::string_view why) const;
 
