@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <utility>
 
 #include "gateway/queue/digest.hpp"
 #include "gateway/queue/queue.hpp"
@@ -34,6 +35,12 @@ class Message {
   [[nodiscard]] std::uint64_t records() const { return records_; }
   /// The memory that the records take.
   [[nodiscard]] std::size_t packedBytes() const { return packedBytes_; }
+
+  /// Swaps the packed records for others. Whoever takes them out, so that a message can wait on
+  /// disk, puts the same ones back before posting it.
+  std::vector<std::string> exchangeBlocks(std::vector<std::string> blocks) {
+    return std::exchange(blocks_, std::move(blocks));
+  }
 
   /// The digest that these records would have had under another definition; nothing if they do
   /// not fit it.
