@@ -2,13 +2,14 @@
 
 import itertools
 import os
+import random
 import shutil
 import signal
 import socket
 import subprocess
 import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import psycopg2
@@ -18,10 +19,20 @@ PROGRAMS = max(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: int(p
 AS_OWNER = {"user": "postgres", "group": "postgres", "extra_groups": []} if os.getuid() == 0 else {}
 
 
+def free_ports(count):
+    """From below the range that the kernel hands out, so that no client takes one meanwhile."""
+    ports = []
+    for port in random.SystemRandom().sample(range(10000, 32000), 100):
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            ports.append(port)
+        if len(ports) == count:
+            return ports
+    raise RuntimeError("there are no free ports")
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    return free_ports(1)[0]
 
 
 def wait_until(condition, seconds=60):
@@ -40,6 +51,15 @@ def sql(url, statement, parameters=None):
         cursor = connection.cursor()
         cursor.execute(statement, parameters)
         return cursor.fetchall() if cursor.description else None
+
+
+@contextmanager
+def table_locked(url, table):
+    """Holds up whoever uses the table. Gives a function that waits until someone is held up."""
+    with closing(psycopg2.connect(url)) as connection:
+        connection.cursor().execute(f"LOCK TABLE {table}")
+        waiting = f"SELECT pid FROM pg_locks WHERE relation = '{table}'::regclass AND NOT granted"
+        yield lambda: wait_until(lambda: sql(url, waiting))
 
 
 class Postgres:

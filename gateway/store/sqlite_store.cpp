@@ -226,7 +226,17 @@ void create(const std::filesystem::path& path) {
   std::error_code ignored;
   std::filesystem::permissions(path, std::filesystem::perms(S_IRUSR | S_IWUSR), ignored);
   const Database database(path, Access::Create, Owner::Store);
-  database.execute("PRAGMA synchronous = EXTRA; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE");
+  constexpr auto start = "PRAGMA synchronous = EXTRA; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE";
+  try {
+    database.execute(start);
+  } catch (const Error& error) {
+    if (error.name() != ErrorName::Busy) {
+      throw;
+    }
+    // A change of the mode does not wait for a process that is making it too. A transaction does.
+    database.execute("BEGIN IMMEDIATE; ROLLBACK");
+    database.execute(start);
+  }
   if (!isStore(database, path)) {
     database.execute(fmt::format("{} PRAGMA application_id = {}; PRAGMA user_version = {}", tables,
                                  applicationId, storeFormat));
