@@ -4,6 +4,7 @@
 
 #include <condition_variable>
 
+#include "gateway/queue/rejects.hpp"
 #include "gateway/queue/retention.hpp"
 
 namespace deltagate {
@@ -22,6 +23,7 @@ void logFailure(const Work& work) {
 }
 
 void sweep(Store& store, const std::stop_token& stop) {
+  logFailure([&] { deleteExpiredRejects(store, now(), stop); });
   std::vector<QueuePtr> queues;
   store.read([&](Snapshot& snapshot) { queues = loadQueues(snapshot); });
   for (const QueuePtr& queue : queues) {
