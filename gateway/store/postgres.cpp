@@ -143,6 +143,7 @@ Connection::Connection(const std::string& url, Owner owner, const Settings& over
   PQsetNoticeReceiver(handle(), keepWarning, warning_.get());
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the session
 Result Connection::execute(const std::string& sql) {
   refuseNul(*this, sql);
   return check(PQexec(handle(), sql.c_str()));
@@ -188,7 +189,7 @@ std::optional<std::string_view> Connection::nextCopyRow() {
   return std::nullopt;
 }
 
-Result Connection::copyResult() {
+Result Connection::copyResult() const {
   PGresult* const result = PQgetResult(handle());
   const Result end(PQgetResult(handle()));  // null, which makes the connection ready again
   return check(result);

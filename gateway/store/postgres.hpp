@@ -130,7 +130,7 @@ class Connection {
   void require(bool succeeded) const;
   [[nodiscard]] std::string quoted(char* text) const;
   Result nextResult(std::chrono::milliseconds patience);
-  Result copyResult();
+  Result copyResult() const;
 
   std::string place_;
   Owner owner_;

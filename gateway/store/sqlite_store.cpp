@@ -223,8 +223,7 @@ bool holdsStore(const std::filesystem::path& path) {
 void create(const std::filesystem::path& path) {
   // SQLite gives its log the mode of this file. A failure shows when the file is opened.
   ::mknod(path.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0);
-  std::error_code ignored;
-  std::filesystem::permissions(path, std::filesystem::perms(S_IRUSR | S_IWUSR), ignored);
+  ::chmod(path.c_str(), S_IRUSR | S_IWUSR);
   const Database database(path, Access::Create, Owner::Store);
   constexpr auto start = "PRAGMA synchronous = EXTRA; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE";
   try {

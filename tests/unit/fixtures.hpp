@@ -66,6 +66,6 @@ struct ScratchStore {
 #define CHECK_REFUSED(work, errorName, words)                                      \
   do {                                                                             \
     const ::deltagate::Error thrown = ::deltagate::test::errorOf([&] { work; });   \
-    BOOST_TEST(spelling(thrown.name()) == errorName, thrown.report());             \
+    BOOST_TEST(spelling(thrown.name()) == (errorName), thrown.report());           \
     BOOST_TEST(thrown.report().find(words) != std::string::npos, thrown.report()); \
   } while (false)

@@ -101,7 +101,7 @@ class SimulatedDisk {
   };
 
   Fault step() {
-    fault_ = countdown_ > 0 && --countdown_ == 0 ? coming_ : fault_;
+    fault_ = --countdown_ == 0 ? coming_ : fault_;
     return fault_;
   }
 

@@ -131,8 +131,8 @@ BOOST_AUTO_TEST_CASE(a_snapshot_does_not_see_later_commits) {
 BOOST_AUTO_TEST_CASE(a_scope_admits_one_writer_at_a_time_however_many_wait) {
   const auto other = openStore(location, IfMissing::Refuse);
   std::vector<std::future<void>> writers(60);
-  for (std::size_t i = 0; i < writers.size(); ++i) {
-    writers[i] = std::async(std::launch::async, [&via = i % 2 == 0 ? *store : *other] {
+  for (int i = 0; std::future<void> & writer : writers) {
+    writer = std::async(std::launch::async, [&via = i++ % 2 == 0 ? *store : *other] {
       via.write("counter", [](Transaction& transaction) {
         transaction.put("n", transaction.get("n").value_or("") + "x");
       });
