@@ -6,3 +6,5 @@ add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE cli Boost::unit_test_framework rapidcheck)
 # Test code is quicker to run unoptimised than to optimise.
 target_compile_options(unit_tests PRIVATE -O0)
+
+add_subdirectory(bench)
