@@ -53,6 +53,10 @@ void syncOutput() {
   }
 }
 
-void tell(std::string_view message) { fmt::print(stderr, "{}\n", message); }
+void tell(std::string_view message) {
+  // There is nowhere to report that this failed, and a throw would abort the report of an error.
+  const std::string line = std::string(message) + '\n';
+  static_cast<void>(std::fwrite(line.data(), 1, line.size(), stderr));
+}
 
 }  // namespace deltagate::cli
