@@ -15,6 +15,11 @@ add_custom_command(
   COMMAND ${CMAKE_COMMAND} -E copy RfcSoap.nsmap contracts.nsmap
   DEPENDS ${contracts} ${typemap})
 
+# The subscribers' contract is also served as it is.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/wsdl/queue.wsdl)
+file(READ ${PROJECT_SOURCE_DIR}/wsdl/queue.wsdl queue_wsdl)
+configure_file(queue_wsdl.hpp.in queue_wsdl.hpp @ONLY)
+
 add_library(bindings STATIC soapC.cpp soapServer.cpp)
 target_include_directories(bindings SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(bindings PUBLIC PkgConfig::gsoap)

@@ -4,6 +4,7 @@
 
 #include "datasource/error.hpp"
 #include "datasource/limits.hpp"
+#include "gateway/queue/queues.hpp"
 #include "gateway/queue/retention.hpp"
 
 namespace deltagate {
@@ -124,6 +125,19 @@ Package Package::fetch(Store& store, const QueuePtr& queue, std::string_view sub
     reading = loadSubscriber(snapshot, *queue, subscriber, owner);
   });
   return {store, status, reading.confirmedSeq, reading.where, size, Cut::AtMessageEnd};
+}
+
+Package Package::await(Queues& queues, const QueuePtr& queue, std::string_view subscriber,
+                       std::uint64_t size, std::chrono::seconds wait) {
+  if (wait.count() > 0) {
+    std::uint64_t confirmedSeq = 0;
+    queues.store.read([&](Snapshot& snapshot) {
+      confirmedSeq =
+          loadSubscriber(snapshot, *queue, subscriber, SubscriberOwner::User).confirmedSeq;
+    });
+    queues.poster.waitForRecords(*queue, confirmedSeq, std::min(wait, longestWait));
+  }
+  return fetch(queues.store, queue, subscriber, size);
 }
 
 Package Package::peek(Store& store, const QueuePtr& queue, std::uint64_t afterSeq,

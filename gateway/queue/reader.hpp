@@ -8,6 +8,8 @@
 
 namespace deltagate {
 
+struct Queues;
+
 /// Reads a queue's records in order, as far as it reached when the reader was made, all in the
 /// form of the definition of that moment. It holds a few MiB at most, and no transaction between
 /// calls. Damage is thrown as STORE_DAMAGED, never served.
@@ -59,9 +61,18 @@ std::optional<std::uint64_t> findStamp(Snapshot& snapshot, const Queue& queue, s
 /// The next records that pass a filter, read one by one.
 class Package {
  public:
+  /// For a subscriber of a service who names no size.
+  static constexpr std::uint64_t usualSize = 1000;
+  static constexpr std::chrono::seconds longestWait{300};
+
   /// What a subscriber has not confirmed: `size` records, and then the rest of that message.
   static Package fetch(Store& store, const QueuePtr& queue, std::string_view subscriber,
                        std::uint64_t size, SubscriberOwner owner = SubscriberOwner::User);
+
+  /// `fetch` as a long poll: if all is confirmed, it first waits for a record, for `wait` or
+  /// `longestWait`, whichever is less.
+  static Package await(Queues& queues, const QueuePtr& queue, std::string_view subscriber,
+                       std::uint64_t size, std::chrono::seconds wait);
 
   /// At most `limit` records after `afterSeq`, or from the oldest that can be read.
   static Package peek(Store& store, const QueuePtr& queue, std::uint64_t afterSeq,
