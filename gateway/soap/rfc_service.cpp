@@ -2,6 +2,7 @@
 
 #include <soapH.h>
 
+#include "datasource/definition.hpp"
 #include "datasource/text.hpp"
 #include "datasource/wsdl.hpp"
 #include "gateway/access/subjects.hpp"
@@ -90,6 +91,10 @@ http::Routes rfcRoutes(const Context& context) {
   };
   const auto wsdl = [context](const http::Request& request) {
     const QueuePtr queue = context.queues.catalog.find(requestedService(request));
+    // For `push --url`, which checks a whole file before it sends any of it.
+    if (request.parameter("format") == "toml") {
+      return http::Response{200, "application/toml", writeDefinition(queue->source())};
+    }
     return http::Response{200, "text/xml; charset=utf-8",
                           writeWsdl(queue->source(), request.baseUrl)};
   };
