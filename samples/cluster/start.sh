@@ -8,6 +8,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 deltagate=$(realpath "${DELTAGATE_BUILD:-$here/../../build}/deltagate")
 programs=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -1)
 export PROXY_PORT=${1:-8000} GATEWAY_1_PORT=${2:-8001} GATEWAY_2_PORT=${3:-8002}
+url=http://127.0.0.1:$PROXY_PORT
 primary_port=${4:-8003}
 standby_port=${5:-8004}
 
@@ -86,19 +87,19 @@ start_gateways() {
   await gateway-1 grep '^listening on' gateway-1.log
   await gateway-2 grep '^listening on' gateway-2.log
   launch haproxy /usr/sbin/haproxy -db -f "$here/haproxy.cfg"
-  await haproxy curl --fail --noproxy '*' --max-time 5 "http://127.0.0.1:$PROXY_PORT/healthz"
+  await haproxy curl --fail --noproxy '*' --max-time 5 "$url/healthz"
 }
 
 start_postgresql
 start_gateways
 cat <<TEXT
 The cluster is ready in $folder
-HAProxy listens on http://127.0.0.1:$PROXY_PORT, and SALES is active. In another shell:
+HAProxy listens on $url, and SALES is active. In another shell:
 
   export PGPASSFILE=$PGPASSFILE
   export DELTAGATE_STORE=$DELTAGATE_STORE
   $deltagate sample SALES |
-    curl -H 'Content-Type: text/xml' --data-binary @- http://127.0.0.1:$PROXY_PORT/sap/bc/soap/rfc
+    curl -sS -H 'Content-Type: text/xml' --data-binary @- $url/sap/bc/soap/rfc
   $deltagate status
 
 Kill a gateway, stop the primary dead and promote the standby. Then post again:
