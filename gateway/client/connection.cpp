@@ -32,6 +32,18 @@ bool isPassing(CURLcode code) {
   return std::ranges::find(passing, code) != passing.end();
 }
 
+/// For a URL that has been checked.
+bool isLoopback(const std::string& url) {
+  const Handle<CURLU, curl_url_cleanup> parsed(curl_url());
+  char* name = nullptr;
+  curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0);
+  curl_url_get(parsed.get(), CURLUPART_HOST, &name, 0);
+  const Handle<char, curl_free> owned(name);
+  const std::string host = lowerCase(name == nullptr ? "" : name);
+  return host == "localhost" || host == "[::1]" ||
+         (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string::npos);
+}
+
 HeaderList listHeaders(const Headers& headers) {
   // Waiting for "100 Continue" costs a round trip, or a second where the server never sends it.
   HeaderList list(curl_slist_append(nullptr, "Expect:"));
@@ -73,6 +85,8 @@ class Connection::Transfer {
     checkUrl(url);
     headers_ = listHeaders(headers);
     set(CURLOPT_URL, url.c_str());
+    // A proxy that the environment names has a loopback of its own.
+    set(CURLOPT_PROXY, isLoopback(url) ? "" : nullptr);
     set(CURLOPT_HTTPHEADER, headers_.get());
     if (body) {
       set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body->size()));
@@ -226,6 +240,10 @@ void checkHeader(std::string_view name, std::string_view value) {
                             "character. Take it out.",
                             name));
   }
+}
+
+bool isExposed(const std::string& url) {
+  return !equalIgnoringCase(url.substr(0, 6), "https:") && !isLoopback(url);
 }
 
 std::string showUrl(std::string_view url) {

@@ -76,6 +76,9 @@ void checkUrl(const std::string& url);
 /// Throws INVALID_REQUEST unless the name is a token and the value has no control character.
 void checkHeader(std::string_view name, std::string_view value);
 
+/// Whether a request to a URL that has been checked would leave this machine without TLS.
+bool isExposed(const std::string& url);
+
 /// A URL as a message may show it: without its query, which can hold a secret.
 std::string showUrl(std::string_view url);
 

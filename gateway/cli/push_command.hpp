@@ -1,0 +1,11 @@
+#pragma once
+
+#include "gateway/cli/command.hpp"
+
+namespace deltagate::cli {
+
+Command pushCommand();
+/// The first half of `push`.
+Command validateCommand();
+
+}  // namespace deltagate::cli
