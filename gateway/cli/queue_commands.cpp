@@ -5,9 +5,10 @@
 
 #include "datasource/limits.hpp"
 #include "datasource/record_format.hpp"
-#include "gateway/cli/command.hpp"
+#include "gateway/cli/named.hpp"
 #include "gateway/cli/output.hpp"
 #include "gateway/cli/signals.hpp"
+#include "gateway/extract/report.hpp"
 #include "gateway/queue/reader.hpp"
 #include "gateway/queue/retention.hpp"
 
@@ -22,13 +23,22 @@ class PackagePrinter {
                                           recordFormatNames().begin())) {}
 
   void printAll(Package& package) {
-    const LineWriter writer(format_, package.source().fields, true,
-                            package.source().recordModeField);
+    printAll(package, {format_, package.source().fields, true, package.source().recordModeField});
+  }
+
+  void printAll(extract::Preview& preview) {
+    const extract::Shape& shape = preview.shape();
+    printAll(preview, {format_, shape.fields, shape.isDelta(), shape.modeName});
+  }
+
+ private:
+  template <class Records>
+  void printAll(Records& records, const LineWriter& writer) {
     if (const std::string header = writer.header(); header != header_) {
       lines_ = header_ = header;
     }
-    while (package.next()) {
-      writer.append(lines_, package.record());
+    while (records.next()) {
+      writer.append(lines_, records.record());
       if (lines_.size() >= limit::batchBytes) {
         flush();
       }
@@ -36,7 +46,6 @@ class PackagePrinter {
     flush();
   }
 
- private:
   void flush() {
     print(lines_);
     lines_.clear();
@@ -75,22 +84,32 @@ void tellPosition(const Subscriber& subscriber) {
 Command peek() {
   struct Arguments {
     std::string name;
-    std::uint64_t after = 0;
+    std::string kind;
+    std::optional<std::uint64_t> after;
     std::optional<std::uint64_t> limit;
     std::vector<std::string> where;
     std::string format = "jsonl";
   };
   const auto in = std::make_shared<Arguments>();
   const auto run = [in](Session& session) {
-    Package package = Package::peek(session.store(), session.queues().catalog.find(in->name),
-                                    in->after, in->limit.value_or(maxSeq), in->where);
-    PackagePrinter(in->format).printAll(package);
+    const Named named = findNamed(session.queues(), in->name, in->kind);
+    const std::uint64_t limit = in->limit.value_or(maxSeq);
+    if (const auto* queue = std::get_if<QueuePtr>(&named)) {
+      Package package =
+          Package::peek(session.store(), *queue, in->after.value_or(0), limit, in->where);
+      PackagePrinter(in->format).printAll(package);
+    } else {
+      extract::Preview preview(session.queues(), extract::loadExtraction(session.store(), in->name),
+                               in->where, limit, in->after);
+      PackagePrinter(in->format).printAll(preview);
+    }
     return 0;
   };
   return {"peek",
           "Print records, and change nothing",
           "deltagate peek SALES --limit 10 --where \"BILLED_ON >= 2024-01-01\"",
-          {nameArgument(in->name),
+          {{"NAME", "A DataSource or an extraction", &in->name, true},
+           kindOption(in->kind),
            {"--after", "Start after this _seq", &in->after},
            {"--limit", "Print at most this many records", &in->limit},
            whereOption(in->where),

@@ -1,1 +1,1 @@
-add_library(extract INTERFACE)
+add_layer(extract ON queue tables client LIBRARIES Boost::url spdlog::spdlog)

@@ -37,6 +37,8 @@ void saveBookmark(Transaction& transaction, const Extraction& extraction, const 
 void placeSubscriber(Transaction& transaction, const Extraction& extraction, const Feed& feed,
                      std::uint64_t seq);
 
+std::uint64_t confirmedSeq(Snapshot& snapshot, const Extraction& extraction, const Feed& feed);
+
 /// What `run --reload` does, in one commit. A source may call it from `capture`, when a load that
 /// was cut off must begin again. Throws CONFLICT if the destination would count records twice.
 void startOver(Run& run, DeltaSource& source);

@@ -10,6 +10,8 @@ struct Position {
   std::uint64_t seq = 0;
   /// As `findStamp` gives it; 0 where nothing has been read.
   std::uint64_t stamp = 0;
+
+  bool operator==(const Position&) const = default;
 };
 
 /// Takes the records of one shape, for one job, in units: a package of deltas, or all the rows of
@@ -66,7 +68,6 @@ DestinationKind queueDestination();
 const std::vector<DestinationKind>& destinationKinds();
 std::unique_ptr<Destination> makeDestination(const DestinationSettings& settings);
 
-/// Throws CONFLICT if the extraction posts into an ABR queue, which a reload would count twice.
-void requireReloadable(Queues& queues, const Extraction& extraction);
+bool postsIntoAdditiveQueue(Queues& queues, const Extraction& extraction);
 
 }  // namespace deltagate::extract

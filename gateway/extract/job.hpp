@@ -3,6 +3,7 @@
 #include <boost/json/fwd.hpp>
 
 #include "gateway/extract/definition.hpp"
+#include "gateway/extract/overrides.hpp"
 #include "gateway/queue/clock.hpp"
 
 // Jobs as the store keeps them. Whatever changes one holds its extraction's scope.
@@ -14,21 +15,6 @@ inline constexpr std::size_t keptJobs = 100;
 inline constexpr std::size_t keptLogLines = 200;
 /// A job whose process has been silent for this long may be taken from it.
 inline constexpr std::chrono::seconds leaseTime{10};
-
-/// What one job does differently from its definition.
-struct Overrides {
-  std::vector<std::string> where;
-  std::optional<std::uint64_t> maxRecords;
-  std::optional<std::uint64_t> bundleSize;
-  std::optional<std::uint64_t> maxThreads;
-  std::optional<double> delay;
-  std::optional<std::string> path;
-  std::optional<std::string> topic;
-  bool reload = false;
-};
-
-/// Throws INVALID_REQUEST for an unknown member, or one of the wrong kind.
-Overrides overridesFromJson(const boost::json::value& json);
 
 enum class JobState : std::uint8_t { Queued, Running, Finished, Failed, Cancelled };
 
@@ -43,6 +29,9 @@ struct Counts {
   std::uint64_t parked = 0;
 };
 
+/// "6601 records in 7 bundles"
+std::string describe(const Counts& counts);
+
 /// The process that runs a job.
 struct Holder {
   /// The same for processes that can see each other.
@@ -54,9 +43,7 @@ struct Holder {
 struct Job {
   std::uint64_t id = 0;
   std::string extraction;
-  std::string serverGroup;
   Overrides overrides;
-  bool background = false;
   JobState state = JobState::Queued;
   Counts counts;
   std::string error;
@@ -85,7 +72,8 @@ struct LogLine {
   std::string text;
 };
 
-boost::json::array toJson(const std::vector<LogLine>& log);
+/// With `"log": [{"time", "text"}]`.
+boost::json::object toJson(const Job& job, const std::vector<LogLine>& log);
 
 /// Throws NOT_FOUND.
 Job loadJob(Snapshot& snapshot, std::uint64_t id);
@@ -106,8 +94,7 @@ void eraseOldJobs(Transaction& transaction, std::string_view extraction, std::si
 /// Ends an orphan as failed. Throws CONFLICT if another job of the extraction is still alive.
 void requireNoJob(Transaction& transaction, const Extraction& extraction);
 /// Adds a queued job, after `requireNoJob`.
-Job addJob(Transaction& transaction, const Extraction& extraction, const Overrides& overrides,
-           bool background);
+Job addJob(Transaction& transaction, const Extraction& extraction, const Overrides& overrides);
 /// Makes this process the holder of a job that is queued or an orphan.
 void takeJob(Transaction& transaction, Job& job);
 void endJob(Transaction& transaction, Job& job, JobState state, const std::string& why);

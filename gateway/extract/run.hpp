@@ -1,6 +1,5 @@
 #pragma once
 
-#include <condition_variable>
 #include <mutex>
 #include <thread>
 
@@ -37,11 +36,14 @@ class Run {
 
   /// Adds to what has reached the destination.
   void count(const Counts& more);
+  void resetCounts();
   [[nodiscard]] Counts counts() const;
 
   /// Throws CONFLICT if the job has been taken from this process. Call it before a commit in
   /// another database, while holding a lock there that a successor needs too.
   void verifyLease();
+  /// The same, but free unless the process has been paused or cut off from the store.
+  void verifyLeaseIfStale();
 
   /// A write to the store that commits only while this process holds the job. The transaction has
   /// the extraction's scope, and `catalogScope` as well if that is asked for.
@@ -61,11 +63,13 @@ class Run {
   const Job job_;
   std::stop_source stop_;
 
+  std::mutex committing_;
   mutable std::mutex mutex_;
   Counts counts_;
   std::vector<LogLine> unsaved_;
   Halt halt_ = Halt::None;
   std::chrono::steady_clock::time_point progressed_ = std::chrono::steady_clock::now();
+  Time renewed_;
   std::jthread watcher_;
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "datasource/batch.hpp"
 #include "gateway/extract/definition.hpp"
 
@@ -43,5 +45,23 @@ Shape narrowed(Shape shape, std::span<const std::size_t> columns);
 
 /// The shape under the destination's names. Throws INVALID_DEFINITION.
 Shape renamed(Shape shape, const Extraction& extraction);
+
+/// Gives records with just some of their cells.
+class Projection {
+ public:
+  explicit Projection(std::vector<std::size_t> columns = {})
+      : columns_(std::move(columns)), cells_(columns_.size()) {}
+
+  /// Valid until the next call.
+  Record operator()(const Record& record) {
+    std::ranges::transform(columns_, cells_.begin(),
+                           [&](std::size_t column) { return record.cells[column]; });
+    return {record.seq, record.mode, cells_};
+  }
+
+ private:
+  std::vector<std::size_t> columns_;
+  std::vector<Cell> cells_;
+};
 
 }  // namespace deltagate::extract

@@ -164,6 +164,7 @@ class SqliteDatabase final : public WritableDatabase {
         column.pushdown = Pushdown::Equality;
       }
     }
+    markRowId(table);
     return table;
   }
 
@@ -233,6 +234,15 @@ class SqliteDatabase final : public WritableDatabase {
   }
 
  private:
+  /// An INTEGER PRIMARY KEY is never null, though it does not say so.
+  static void markRowId(Table& table) {
+    const bool single = keyOf(table.schema()).size() == 1;
+    for (Column& column : table.columns) {
+      column.field.required |=
+          single && column.field.key && equalIgnoringCase(column.nativeType, "INTEGER");
+    }
+  }
+
   Type typeOfValues(const TableName& table, const std::string& column) {
     const std::vector<Row> kinds =
         query(fmt::format("SELECT DISTINCT typeof({0}) FROM {1} WHERE {0} IS NOT NULL ORDER BY 1",
