@@ -1,1 +1,18 @@
+# embed(TARGET FILE...)
+# Lets the target's sources write #include "NAME.inc" for a file's text, as a string literal.
+function(embed target)
+  foreach(file IN LISTS ARGN)
+    cmake_path(GET file FILENAME name)
+    set(literal ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc)
+    file(READ ${file} text)
+    file(WRITE ${literal}.new "R\"embedded(${text})embedded\"\n")
+    file(COPY_FILE ${literal}.new ${literal} ONLY_IF_DIFFERENT)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  endforeach()
+  target_include_directories(${target} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
 add_layer(api ON access extract)
+file(GLOB descriptions CONFIGURE_DEPENDS openapi*.json)
+embed(api ${descriptions})
+target_compile_definitions(api PRIVATE DELTAGATE_VERSION="${PROJECT_VERSION}")

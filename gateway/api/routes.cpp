@@ -1,7 +1,52 @@
 #include "gateway/api/routes.hpp"
 
-namespace deltagate::api {
+#include <boost/json/parse.hpp>
 
-http::Routes routes(Queues& /*queues*/) { return {}; }
+#include "datasource/text.hpp"
+#include "gateway/api/json_exchange.hpp"
+#include "gateway/api/queue_routes.hpp"
+#include "gateway/api/reject_routes.hpp"
+
+namespace deltagate::api {
+namespace {
+
+namespace json = boost::json;
+
+constexpr const char* written =
+#include "openapi.json.inc"
+    ;
+
+json::object& objectIn(json::object& parent, std::string_view key) {
+  return parent.emplace(key, json::object()).first->value().as_object();
+}
+
+/// Each route adds its roles, so one that nobody has described makes the description invalid.
+json::object describe(const http::Routes& routes) {
+  json::object description = json::parse(written).as_object();
+  objectIn(description, "info")["version"] = DELTAGATE_VERSION;
+  for (const http::Route& route : routes) {
+    json::object& path = objectIn(objectIn(description, "paths"), route.pattern);
+    json::array& roles = objectIn(path, lowerCase(route.method))["x-roles"].emplace_array();
+    for (const http::Role role : route.roles) {
+      roles.emplace_back(http::roleNames().at(static_cast<std::size_t>(role)));
+    }
+  }
+  return description;
+}
+
+}  // namespace
+
+http::Routes routes(Queues& queues) {
+  http::Routes all{{"GET", "/api/openapi.json", {http::Role::Sender, http::Role::Reader}}};
+  for (const http::Routes& some : {queueRoutes(queues), rejectRoutes(queues.store)}) {
+    all.insert(all.end(), some.begin(), some.end());
+  }
+  all.front().handler = [description = describe(all)](const http::Request& request) {
+    json::object served = description;
+    served["servers"] = json::array{json::object{{"url", request.baseUrl}}};
+    return jsonResponse(served);
+  };
+  return all;
+}
 
 }  // namespace deltagate::api

@@ -67,6 +67,9 @@ std::string encode(const Reject& reject, const std::string& same) {
   stored["message_id"] = encodeBase64(reject.messageId);  // which need not be UTF-8
   stored["kept_at"] = toMicroseconds(reject.keptAt);
   stored["owner"] = pathOf(reject.owner);
+  stored["id_may_be_in_body"] = reject.idMayBeInBody;
+  const auto& [separator, decimal, dateFormat, encoding] = reject.settings;
+  stored["settings"] = toJson(std::vector{separator, decimal, dateFormat, encoding});
   stored["target"] = reject.target;
   stored["same"] = same;
   stored["cause"] = static_cast<int>(reject.error.name());
@@ -87,13 +90,15 @@ Reject decode(const json::value& stored) {
                         textAt(problem, "value"), countAt(problem, "line"),
                         textAt(problem, "text")});
   }
+  const std::vector<std::string> settings = textsFromJson(stored.at("settings"));
   return {.id = countAt(stored, "id"),
           .owner = ownerOf(textAt(stored, "owner")),
           .keptAt = fromMicroseconds(countAt(stored, "kept_at")),
           .sender = textAt(stored, "sender"),
           .messageId = decodeBase64(textAt(stored, "message_id")).value_or(""),
+          .idMayBeInBody = stored.at("id_may_be_in_body").as_bool(),
           .format = textAt(stored, "format"),
-          .charset = textAt(stored, "charset"),
+          .settings = {settings.at(0), settings.at(1), settings.at(2), settings.at(3)},
           .target = textAt(stored, "target"),
           .error = {static_cast<ErrorName>(countAt(stored, "cause")), textAt(error, "text"),
                     std::move(problems)},
@@ -169,6 +174,13 @@ std::string sameKeyOf(const Reject& reject, std::string_view body) {
   return "reject/same/" + encodeHex({value.data(), value.size()});
 }
 
+/// A SOAP request may have been sent to the wrong address, and in UTF-16.
+bool mentionsToken(std::string_view body) {
+  std::string narrow(body);
+  std::erase(narrow, '\0');
+  return narrow.find("UsernameToken") != std::string::npos;
+}
+
 }  // namespace
 
 std::uint64_t keepReject(Transaction& transaction, const Reject& reject,
@@ -213,6 +225,9 @@ bool worthKeeping(const Error& error) {
 Error keepRefusal(Store& store, const Reject& reject, std::optional<std::string_view> body) {
   const Error& error = reject.error;
   try {
+    if (body && mentionsToken(*body)) {
+      body.reset();
+    }
     return {error.name(),
             fmt::format("{} {} as reject {}.", error.what(),
                         body ? "The message is kept" : "The refusal, without the message, is noted",
@@ -244,10 +259,11 @@ Reject loadReject(Store& store, std::uint64_t id) {
 std::string loadRejectBody(Store& store, std::uint64_t id) {
   std::optional<std::string> body = store.get(keyOf("body", id));
   if (!body) {
-    throw Error(ErrorName::NotFound,
-                fmt::format("The message of reject {} was not kept: it was over {} MiB, or could "
-                            "not be read. Get it from its sender, and retry with --file.",
-                            loadReject(store, id).id, limit::keptBodyBytes / mebibyte));
+    throw Error(
+        ErrorName::NotFound,
+        fmt::format("The message of reject {} was not kept: it was over {} MiB, was cut "
+                    "off, or may hold a password. Get it from its sender, and retry with --file.",
+                    loadReject(store, id).id, limit::keptBodyBytes / mebibyte));
   }
   return std::move(*body);
 }
@@ -269,20 +285,24 @@ std::uint64_t countRejects(Snapshot& snapshot, const RejectOwner& owner) {
   return Tally::load(snapshot, owner).count;
 }
 
-std::vector<Reject> listRejects(Store& store, std::size_t count,
-                                const std::function<bool(const RejectOwner&)>& wanted) {
-  std::vector<Reject> rejects;
+RejectList listRejects(Store& store, std::size_t count,
+                       const std::function<bool(const RejectOwner&)>& wanted) {
+  RejectList list;
   store.read([&](Snapshot& snapshot) {
     for (const auto& [owner, open] : countRejects(snapshot)) {
-      for (const Entry& entry : snapshot.list(briefsOf(owner), wanted(owner) ? count : 0, {},
-                                              Snapshot::Order::Descending)) {
-        rejects.push_back(decode(parseStored(entry.value)));
+      if (!wanted(owner)) {
+        continue;
       }
-      std::ranges::sort(rejects, std::greater(), &Reject::id);
-      rejects.resize(std::min(rejects.size(), count));
+      list.open += open;
+      for (const Entry& entry :
+           snapshot.list(briefsOf(owner), std::min(count, open), {}, Snapshot::Order::Descending)) {
+        list.newest.push_back(decode(parseStored(entry.value)));
+      }
+      std::ranges::sort(list.newest, std::greater(), &Reject::id);
+      list.newest.resize(std::min(list.newest.size(), count));
     }
   });
-  return rejects;
+  return list;
 }
 
 void deleteExpiredRejects(Store& store, Time time, const std::stop_token& stop) {
@@ -316,9 +336,23 @@ json::object toJson(const Reject& reject) {
           {"sender", reject.sender},
           {"message_id", excerpt(reject.messageId, limit::messageIdBytes)},
           {"format", reject.format},
-          {"charset", excerpt(reject.charset)},
+          {"encoding", excerpt(reject.settings.encoding)},
           {"bytes", reject.bytes ? json::value(*reject.bytes) : json::value()},
           {"error", toJson(reject.error)}};
+}
+
+json::object toJson(const RejectList& list) {
+  json::array rejects;
+  for (const Reject& reject : list.newest) {
+    rejects.push_back(toJson(reject));
+  }
+  return {{"open", list.open}, {"rejects", rejects}};
+}
+
+json::object toJson(const QueueStatus& status, std::uint64_t openRejects) {
+  json::object report = toJson(status);
+  report["rejects"] = openRejects;
+  return report;
 }
 
 }  // namespace deltagate

@@ -7,7 +7,7 @@
 #include "datasource/error.hpp"
 #include "datasource/limits.hpp"
 #include "gateway/queue/clock.hpp"
-#include "gateway/store/store.hpp"
+#include "gateway/queue/status.hpp"
 
 // A reject is a refused message, whose sender was told and still has it, or a parked bundle, which
 // may be the only copy. So limits push old messages out, but never a bundle.
@@ -28,6 +28,7 @@ struct RejectOwner {
   Kind kind = Kind::DataSource;
   std::string name;
 
+  static RejectOwner of(const Queue& queue) { return {Kind::DataSource, queue.source().name}; }
   auto operator<=>(const RejectOwner&) const = default;
 };
 
@@ -40,9 +41,11 @@ struct Reject {
   std::string sender;
   /// As it was first sent; for a bundle, its Idempotency-Key.
   std::string messageId;
-  /// How to read the body: "soap", "json" or "csv", and its encoding if one was named.
+  /// A SOAP request was not read as far as its MESSAGE_ID, which would overrule `messageId`.
+  bool idMayBeInBody = false;
+  /// How to read the body: "soap", "json" or "csv", and what the request said about it.
   std::string format;
-  std::string charset;
+  FileSettings settings;
   /// For a bundle, what its extraction needs to send it again. It must hold no secret.
   std::string target;
   Error error{ErrorName::Failed, ""};
@@ -61,7 +64,7 @@ std::uint64_t keepReject(Store& store, const Reject& reject, std::optional<std::
 bool worthKeeping(const Error& error);
 
 /// Keeps a refused message, and returns its error with the reject's ID in the text; or as it is, if
-/// the message cannot be kept.
+/// the message cannot be kept. A body that mentions a UsernameToken is left out.
 Error keepRefusal(Store& store, const Reject& reject, std::optional<std::string_view> body);
 
 /// Reads an ID as users give it. These throw NOT_FOUND.
@@ -76,14 +79,23 @@ using RejectCounts = std::map<RejectOwner, std::uint64_t>;
 RejectCounts countRejects(Snapshot& snapshot);
 std::uint64_t countRejects(Snapshot& snapshot, const RejectOwner& owner);
 
-/// The newest `count` of those whose owner is `wanted`, newest first, each with its first problem.
-std::vector<Reject> listRejects(Store& store, std::size_t count,
-                                const std::function<bool(const RejectOwner&)>& wanted);
+struct RejectList {
+  std::uint64_t open = 0;
+  /// The newest first, each with its first problem only.
+  std::vector<Reject> newest;
+};
+
+/// Lists `count` of those whose owner is `wanted`.
+RejectList listRejects(Store& store, std::size_t count,
+                       const std::function<bool(const RejectOwner&)>& wanted);
 
 /// Deletes the messages that were kept `limit::rejectedMessageLifetime` before `time`.
 void deleteExpiredRejects(Store& store, Time time, const std::stop_token& stop = {});
 
 /// `{"id", "datasource" or "extraction", "kept_at", "sender", "message_id", "error", ...}`
 boost::json::object toJson(const Reject& reject);
+boost::json::object toJson(const RejectList& list);
+/// A queue's status, with the number of its open rejects.
+boost::json::object toJson(const QueueStatus& status, std::uint64_t openRejects);
 
 }  // namespace deltagate

@@ -6,6 +6,8 @@
 #include "datasource/text.hpp"
 #include "datasource/wsdl.hpp"
 #include "gateway/access/subjects.hpp"
+#include "gateway/queue/rejects.hpp"
+#include "gateway/soap/refused_request.hpp"
 #include "gateway/soap/rfc_parameters.hpp"
 
 namespace deltagate::soap {
@@ -32,7 +34,8 @@ class RfcCall final : public Call {
   [[nodiscard]] std::string_view function() const override { return function_; }
 
   void post(const _rfc__FUNCTION& sent, _rfc__FUNCTION_x002eResponse& reply) {
-    const Receipt receipt = draft_->post(messageId(sent.MESSAGE_USCOREID));
+    idParameter_ = sent.MESSAGE_USCOREID == nullptr ? "" : *sent.MESSAGE_USCOREID;
+    const Receipt receipt = draft_->post(messageId());
     receipt_ = {std::to_string(receipt.records), std::to_string(receipt.firstSeq),
                 std::to_string(receipt.lastSeq), receipt.duplicate ? "true" : "false", ""};
     auto& [records, firstSeq, lastSeq, duplicate, empty] = receipt_;
@@ -44,10 +47,31 @@ class RfcCall final : public Call {
     reply.DATA = asElements ? nullptr : &empty;
   }
 
+  /// There is a draft only once the caller has been admitted to its DataSource.
+  Error refused(Error error) override {
+    if (!draft_ || !worthKeeping(error)) {
+      return error;
+    }
+    const std::optional<std::string_view> sent = request_.body->whole();
+    const std::optional<std::string> kept =
+        sent ? withoutCredentials(*sent, request_.mediaParameter("charset")) : std::nullopt;
+    if (kept && !idParameter_) {
+      idParameter_ = findMessageId(*kept);
+    }
+    return keepRefusal(queues_.store,
+                       {.owner = RejectOwner::of(*draft_->message().queue()),
+                        .sender = request_.caller.name,
+                        .messageId = std::string(trim(messageId())),
+                        .idMayBeInBody = !idParameter_,
+                        .format = "soap",
+                        .error = std::move(error)},
+                       kept);
+  }
+
  private:
-  [[nodiscard]] std::string_view messageId(const std::string* parameter) const {
+  [[nodiscard]] std::string_view messageId() const {
     for (const std::string_view id :
-         {parameter == nullptr ? std::string_view() : *parameter,
+         {idParameter_ ? *idParameter_ : std::string_view(),
           request_.parameter("MessageId").value_or(""), std::string_view(headers.sapMessageId),
           request_.idempotencyKey(), std::string_view(headers.addressingId)}) {
       if (!trim(id).empty()) {
@@ -67,6 +91,8 @@ class RfcCall final : public Call {
   std::string function_{Call::function()};
   std::optional<Draft> draft_;
   std::optional<RfcParameters> parameters_;
+  /// MESSAGE_ID, once it is known.
+  std::optional<std::string> idParameter_;
   std::array<std::string, 5> receipt_;
 };
 
