@@ -149,7 +149,8 @@ def test_migrate_moves_every_seq_id_and_position_and_closes_the_old_store(dg, po
         gateway = moved.serve()
         assert receipt(post(gateway.url, "b")) == (4, True)
         assert receipt(post(gateway.url, "e")) == (100_013, False)
-    assert dg.json("migrate", "--to", url)["message_ids"] == 6
+    assert dg.json("migrate", "--to", url)["message_ids"] == 5
+    assert dg.json("--store", url, "verify")["message_ids"] == 6
 
     dg.run("backup", "way-back.db")
     assert dg.json("--store", "way-back.db", "status") == before[0]
@@ -190,3 +191,4 @@ def test_a_migration_that_is_killed_is_finished_by_the_next(dg, postgres):
     assert "run it again" in dg.refusal("status")
     assert dg.json("--store", url, "verify")["entries"] == 0
     assert dg.json("migrate", "--to", url)["records"] == 12
+    assert len(dg.records("--store", url, *PEEK)) == 12

@@ -62,3 +62,12 @@ def test_a_role_needs_no_more_than_its_schema(dg):
 def test_no_error_shows_a_password(dg, url):
     refusal = dg.refusal("--store", url.format(port=free_port()), "activate", SALES)
     assert "postgresql://" in refusal and "hush" not in refusal
+
+
+def test_verify_finds_a_row_that_its_index_has_lost(dg):
+    dg.run("activate", SALES)
+    index = "WHERE indexrelid = 'deltagate_store.entries_pkey'::regclass"
+    sql(dg.store, f"UPDATE pg_index SET indisready = false {index}")
+    sql(dg.store, "INSERT INTO deltagate_store.entries VALUES ('hidden', '')")
+    sql(dg.store, f"UPDATE pg_index SET indisready = true {index}")
+    assert "The table entries has" in dg.run("verify", status=1).stdout

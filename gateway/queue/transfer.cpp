@@ -17,6 +17,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Names one move. It is copied with the rest, and so tells a finished move from another store.
+constexpr std::string_view moveKey = "store/move";
+/// In the old store, once there has been a second attempt at the move.
+constexpr std::string_view repeatedKey = "store/move_repeated";
+
 using Work = std::function<void(Transaction&)>;
 
 /// `write` runs each piece of the copy in a transaction of the new store.
@@ -24,7 +29,7 @@ void copy(Snapshot& from, const std::function<void(const Work&)>& write) {
   scanEntries(from, [&](std::span<const Entry> entries) {
     write([&](Transaction& to) {
       for (const Entry& entry : entries) {
-        if (entry.key != movedKey) {
+        if (entry.key != movedKey && entry.key != repeatedKey) {
           to.put(entry.key, entry.value);
         }
       }
@@ -96,10 +101,6 @@ void syncFolderOf(const fs::path& file) {
   }
 }
 
-/// Names one move. It is copied with the rest, and so tells a finished move from a stranger's
-/// store.
-constexpr std::string_view moveKey = "store/move";
-
 void refuseOccupied(Snapshot& target, const std::string& place) {
   if (!target.list("", 1).empty()) {
     throw Error(ErrorName::Conflict,
@@ -107,24 +108,36 @@ void refuseOccupied(Snapshot& target, const std::string& place) {
   }
 }
 
-/// Closes the old store to every process. False if an earlier attempt has done so.
-bool closeForMove(Store& old, Store& target, const std::string& place) {
-  std::optional<std::string> moved;
+/// Closes the old store to every process, unless an earlier attempt has. Gives the move's name.
+std::string closeForMove(Store& old, Store& target, const std::string& place) {
+  std::string move;
   old.write(catalogScope, [&](Transaction& transaction) {
-    moved = transaction.get(movedKey);
+    const std::optional<std::string> moved = transaction.get(movedKey);
     if (!moved) {
       target.read([&](Snapshot& snapshot) { refuseOccupied(snapshot, place); });
       transaction.put(movedKey, place);
       transaction.put(moveKey, std::to_string(toMicroseconds(now())));
+      transaction.erase(repeatedKey);
+    } else if (moved == place) {
+      transaction.put(repeatedKey, "");
+    } else {
+      throw Error(ErrorName::Conflict,
+                  fmt::format("This store has been moved to {} already. `deltagate backup FILE` "
+                              "makes a copy of its last state that can be used, or moved again.",
+                              *moved));
+    }
+    move = transaction.get(moveKey).value_or("");
+  });
+  return move;
+}
+
+/// After an attempt that sent no commit. If there has been another, that one's may have been made.
+void reopen(Store& old) {
+  old.write(catalogScope, [](Transaction& transaction) {
+    if (!transaction.get(repeatedKey)) {
+      transaction.erase(movedKey);
     }
   });
-  if (moved && moved != place) {
-    throw Error(ErrorName::Conflict,
-                fmt::format("This store has been moved to {} already. `deltagate backup FILE` "
-                            "makes a copy of its last state that can be used, or moved again.",
-                            *moved));
-  }
-  return !moved;
 }
 
 }  // namespace
@@ -160,26 +173,28 @@ Verification migrate(const std::string& from, const std::string& to) {
   const std::string place = describeStore(to);
   const auto old = openStore(from, IfMissing::Refuse, IfMoved::Open);
   const auto target = openStore(to, IfMissing::Create);
-  const bool firstAttempt = closeForMove(*old, *target, place);
-  const std::string move = old->get(moveKey).value_or("");
+  const std::string move = closeForMove(*old, *target, place);
   std::optional<Verification> result;
   try {
     target->write(catalogScope, [&](Transaction& transaction) {
-      if (transaction.get(moveKey) != move) {
-        refuseOccupied(transaction, place);
-        old->read([&](Snapshot& snapshot) {
-          copy(snapshot, [&](const Work& work) { work(transaction); });
-        });
+      if (transaction.get(moveKey) == move) {
+        transaction.put(moveKey, move);  // so that a repeat, too, waits for the standby
+        return;
       }
-      transaction.put(moveKey, move);  // so that a repeat, too, waits for the standby
+      refuseOccupied(transaction, place);
+      old->read([&](Snapshot& snapshot) {
+        copy(snapshot, [&](const Work& work) { work(transaction); });
+      });
       result = verifyCopy(transaction);
     });
   } catch (const Error&) {
-    // The old store stays closed if a commit has been sent, by this attempt or an earlier one.
-    if (firstAttempt && !result) {
-      old->write(catalogScope, [](Transaction& transaction) { transaction.erase(movedKey); });
+    if (!result) {
+      reopen(*old);
     }
     throw;
+  }
+  if (!result) {
+    old->read([&](Snapshot& snapshot) { result = verifyContent(snapshot); });
   }
   return *result;
 }
