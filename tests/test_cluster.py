@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 
@@ -53,12 +53,14 @@ def test_an_activation_holds_on_every_gateway_at_once(dg):
         dg.run("remove", "LATE", "--force")
 
 
-def test_a_waiting_subscriber_wakes_for_a_record_from_another_process(dg):
+def test_a_long_poll_wakes_for_a_record_that_came_through_another_gateway(dg, background):
     dg.run("subscribe", "NUMBERS", "audit")
-    gateway, follower = dg.serve(), dg.start("pull", "NUMBERS", "audit", "--follow")
-    for message_id in "abc":
-        post(gateway.url, message_id, records=1)
-        assert json.loads(follower.stdout.readline())["ID"] == message_id
+    one, other = dg.serve(), dg.serve()
+    poll = background.submit(
+        one.request, "/api/datasources/NUMBERS/subscribers/audit/package?wait=120", timeout=30)
+    assert not wait([poll], 0.5).done
+    post(other.url, "a")
+    assert poll.result().json()["last_seq"] == 3
 
 
 def test_a_paused_gateway_holds_up_one_datasource_and_only_for_a_while(dg, background):

@@ -1,14 +1,13 @@
 #include "gateway/queue/transfer.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <system_error>
+#include <cstdlib>
 
 #include "datasource/error.hpp"
 #include "gateway/queue/catalog.hpp"
 #include "gateway/queue/clock.hpp"
+#include "gateway/store/file_sync.hpp"
 #include "gateway/store/postgres.hpp"
 #include "gateway/store/scan.hpp"
 
@@ -55,18 +54,11 @@ Verification verifyCopy(Snapshot& copied) {
   return result;
 }
 
-[[noreturn]] void cannotWrite(const fs::path& path, int code) {
-  throw Error(ErrorName::Failed, fmt::format("Cannot write {}: {}.", path.string(),
-                                             std::generic_category().message(code)));
-}
-
 /// A private folder beside a file, in which that file is made.
 class Workplace {
  public:
   explicit Workplace(const fs::path& file) : folder_(file.string() + ".partial-XXXXXX") {
-    if (mkdtemp(folder_.data()) == nullptr) {
-      cannotWrite(file, errno);
-    }
+    requireWritten(mkdtemp(folder_.data()) != nullptr, file);
   }
   Workplace(const Workplace&) = delete;
   Workplace& operator=(const Workplace&) = delete;
@@ -89,15 +81,6 @@ void refuseExisting(const fs::path& file) {
                   fmt::format("{} exists, and a backup replaces nothing. Choose another name.",
                               path.string()));
     }
-  }
-}
-
-void syncFolderOf(const fs::path& file) {
-  const int folder = open(fs::absolute(file).parent_path().c_str(), O_RDONLY | O_CLOEXEC);
-  const int code = folder >= 0 && fsync(folder) == 0 ? 0 : errno;
-  close(folder);
-  if (code != 0) {
-    cannotWrite(file, code);
   }
 }
 
@@ -160,7 +143,7 @@ Verification backUp(Store& store, const fs::path& file) {
   }
   refuseExisting(file);
   fs::rename(workplace.draft(), file);
-  syncFolderOf(file);
+  syncDirectory(fs::absolute(file).parent_path());
   return result;
 }
 
