@@ -1,15 +1,16 @@
 # embed(TARGET FILE...)
-# Lets the target's sources write #include "NAME.inc" for a file's text, as a string literal.
+# Gives the target "embedded.inc", which lists text files as {"name", "text"}, for an initialiser.
 function(embed target)
+  set(list ${CMAKE_CURRENT_BINARY_DIR}/embedded.inc)
+  file(WRITE ${list}.new "")
   foreach(file IN LISTS ARGN)
     cmake_path(GET file FILENAME name)
-    set(literal ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc)
     file(READ ${file} text)
-    file(WRITE ${literal}.new "R\"embedded(${text})embedded\"\n")
-    file(COPY_FILE ${literal}.new ${literal} ONLY_IF_DIFFERENT)
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(APPEND ${list}.new "{\"${name}\", R\"embedded(${text})embedded\"},\n")
   endforeach()
-  target_include_directories(${target} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  file(COPY_FILE ${list}.new ${list} ONLY_IF_DIFFERENT)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
 
 add_layer(api ON access extract)

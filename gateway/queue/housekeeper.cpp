@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <condition_variable>
+#include <csignal>
 
 #include "gateway/queue/rejects.hpp"
 #include "gateway/queue/retention.hpp"
@@ -10,7 +11,7 @@
 namespace deltagate {
 namespace {
 
-constexpr std::chrono::seconds pause(5);
+constexpr std::chrono::seconds sweepEvery(5);
 constexpr std::size_t idsAtOnce = 2000;
 
 template <class Work>
@@ -39,14 +40,27 @@ void sweep(Store& store, const std::stop_token& stop) {
 
 }  // namespace
 
-std::jthread startHousekeeper(Store& store) {
-  return std::jthread([&store](const std::stop_token& stop) {
+std::jthread repeatEvery(std::chrono::seconds pause,
+                         std::function<void(const std::stop_token&)> work) {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  std::jthread thread([pause, repeated = std::move(work)](const std::stop_token& stop) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
     for (std::condition_variable_any sleeper; !stop.stop_requested();) {
-      logFailure([&] { sweep(store, stop); });
+      repeated(stop);
       sleeper.wait_for(lock, stop, pause, [] { return false; });
     }
+  });
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return thread;
+}
+
+std::jthread startHousekeeper(Store& store) {
+  return repeatEvery(sweepEvery, [&store](const std::stop_token& stop) {
+    logFailure([&] { sweep(store, stop); });
   });
 }
 
