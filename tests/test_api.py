@@ -122,7 +122,7 @@ def test_a_subscriber_gets_a_package_until_it_confirms_it(dg_each_store):
     assert api.send("POST", AUDIT + "/confirm", {"last_seq": 2}).json()["confirmed_seq"] == 2
     package = api.get(AUDIT + "/package")
     assert (ids_in(package), package["last_seq"]) == ([3], 4)
-    status = dg_each_store.json("status")
+    status = {"datasources": dg_each_store.json("status")["datasources"]}
     assert api.get("/api/datasources") == api.get("/api/datasources/6Aorders") == status
     api.send("POST", AUDIT + "/rewind", {"to": 2})
     assert ids_in(api.get(AUDIT + "/package")) == [2, 3]

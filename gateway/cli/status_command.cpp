@@ -4,6 +4,7 @@
 
 #include "datasource/text.hpp"
 #include "gateway/cli/command.hpp"
+#include "gateway/cli/named.hpp"
 #include "gateway/cli/output.hpp"
 #include "gateway/cli/reject_commands.hpp"
 #include "gateway/queue/rejects.hpp"
@@ -35,6 +36,38 @@ void printQueues(const std::vector<QueueStatus>& all, RejectCounts& rejects) {
   }
 }
 
+/// All of them for no name. A name may be an extraction's alone.
+std::vector<QueuePtr> queuesNamed(Catalog& catalog, const std::string& name, bool isExtraction) {
+  try {
+    return name.empty() ? catalog.list() : std::vector{catalog.find(name)};
+  } catch (const Error& error) {
+    if (error.name() != ErrorName::UnknownDataSource || !isExtraction) {
+      throw;
+    }
+    return {};
+  }
+}
+
+void printStatus(Queues& queues, const std::string& name, bool asJson) {
+  const boost::json::array extractions = extractionStatuses(queues, name);
+  RejectCounts rejects;
+  queues.store.read([&](Snapshot& snapshot) { rejects = countRejects(snapshot); });
+  std::vector<QueueStatus> all;
+  boost::json::array datasources;
+  for (const QueuePtr& queue : queuesNamed(queues.catalog, name, !extractions.empty())) {
+    all.push_back(readStatus(queues.store, queue));
+    datasources.push_back(toJson(all.back(), rejects[RejectOwner::of(*queue)]));
+  }
+  if (asJson) {
+    printJson({{"datasources", datasources}, {"extractions", extractions}});
+    return;
+  }
+  if (!all.empty() || extractions.empty()) {
+    printQueues(all, rejects);
+  }
+  printExtractionStatuses(extractions);
+}
+
 }  // namespace
 
 Commands statusCommands() {
@@ -44,23 +77,13 @@ Commands statusCommands() {
   };
   const auto in = std::make_shared<Arguments>();
   const auto run = [in](Session& session) {
-    Catalog& catalog = session.queues().catalog;
-    std::vector<QueueStatus> all;
-    RejectCounts rejects;
-    session.store().read([&](Snapshot& snapshot) { rejects = countRejects(snapshot); });
-    boost::json::array datasources;
-    for (const QueuePtr& queue :
-         in->name.empty() ? catalog.list() : std::vector{catalog.find(in->name)}) {
-      datasources.push_back(toJson(all.emplace_back(readStatus(session.store(), queue)),
-                                   rejects[RejectOwner::of(*queue)]));
-    }
-    in->json ? printJson({{"datasources", datasources}}) : printQueues(all, rejects);
+    printStatus(session.queues(), in->name, in->json);
     return 0;
   };
   return {{"status",
-           "Show what the queues hold, and how far each subscriber is",
+           "Show what the queues hold, and how far each subscriber and extraction is",
            "deltagate status SALES --json",
-           {{"NAME", "Only this DataSource", &in->name}, jsonOption(in->json)},
+           {{"NAME", "Only this DataSource or extraction", &in->name}, jsonOption(in->json)},
            run},
           rejectsCommand()};
 }
