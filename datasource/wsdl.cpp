@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <map>
 #include <pugixml.hpp>
 #include <sstream>
 
@@ -71,6 +72,44 @@ void addDocumentation(Node element, std::string_view text) {
   addText(add(element, "xsd:annotation"), "xsd:documentation", excerpt(text, kibibyte));
 }
 
+bool isSign(char c) { return !isDigit(c) && (c < 'A' || c > 'Z'); }
+
+/// What the names of the service and its types start with. They are not on the wire, but become
+/// the names of classes, which an escaped name would spoil.
+std::string stemOf(const DataSource& source) {
+  std::string stem = source.name;
+  std::ranges::replace(stem, '/', '_');
+  stem.erase(0, stem.find_first_not_of('_'));
+  return stem.empty() || isDigit(stem.front()) ? "DS" + stem : stem;
+}
+
+/// JAXB drops the signs from a name, and gives up if two are then alike, as NAME1 and NAME_1 are.
+/// Such a field gets a name for Java with its signs spelt out.
+void keepJavaNamesApart(Node schema, Node fields) {
+  std::map<std::string, std::vector<Node>> alike;
+  for (const Node element : fields) {
+    std::string name = element.attribute("name").value();
+    std::erase_if(name, isSign);
+    alike[name].push_back(element);
+  }
+  std::erase_if(alike, [](const auto& entry) { return entry.second.size() == 1; });
+  for (const auto& [_, elements] : alike) {
+    for (const Node element : elements) {
+      std::string name;
+      for (const char c : fromXmlName(element.attribute("name").value())) {
+        name += isSign(c) || (name.empty() && isDigit(c))
+                    ? fmt::format("X{:02X}", static_cast<int>(c))
+                    : std::string(1, c);
+      }
+      add(add(element.child("xsd:annotation"), "xsd:appinfo"), "jaxb:property", {{"name", name}});
+    }
+  }
+  if (!alike.empty()) {
+    schema.append_attribute("xmlns:jaxb") = "http://java.sun.com/xml/ns/jaxb";
+    schema.append_attribute("jaxb:version") = "2.0";
+  }
+}
+
 void addFacets(Node element, const Field& field, const std::string& base) {
   const Node restriction = add(add(element, "xsd:simpleType"), "xsd:restriction", {{"base", base}});
   const std::string length = std::to_string(field.length);
@@ -86,12 +125,14 @@ void addField(Node sequence, const Field& field, bool deletions) {
   Node element = add(sequence, "xsd:element", {{"name", toXmlName(field.name)}});
   addDocumentation(element, describeType(field) + (field.key ? ", key" : "") +
                                 (field.description.empty() ? "" : ": " + field.description));
-  // A .NET client drops a number or date with minOccurs="0" unless a second flag is set.
+  // A .NET client drops a number or date with minOccurs="0" unless a second flag is set. A Java
+  // client must wrap a text that is both optional and nillable.
   if (!field.key && (!field.required || deletions)) {
     if (formOf(field.type).schemaType == "string") {
       element.append_attribute("minOccurs") = 0;
+    } else {
+      element.append_attribute("nillable") = true;
     }
-    element.append_attribute("nillable") = true;
   }
   const std::string type = fmt::format("xsd:{}", formOf(field.type).schemaType);
   if (field.length == 0) {
@@ -103,8 +144,8 @@ void addField(Node sequence, const Field& field, bool deletions) {
 
 void addSchema(Node types, const DataSource& source, const std::string& function) {
   const Node schema = add(types, "xsd:schema", {{"targetNamespace", rfcNamespace}});
-  const std::string record = toXmlName(source.name) + "_RECORD";
-  const std::string table = toXmlName(source.name) + "_RECORDS";
+  const std::string record = stemOf(source) + "_RECORD";
+  const std::string table = stemOf(source) + "_RECORDS";
   const auto addPlain = [](Node sequence, std::string_view name, std::string_view type) {
     return add(sequence, "xsd:element", {{"name", name}, {"type", type}});
   };
@@ -121,6 +162,7 @@ void addSchema(Node types, const DataSource& source, const std::string& function
   addDocumentation(
       addOptional(fields, toXmlName(source.recordModeField), "xsd:string"),
       fmt::format("A record mode of {}; blank for an after image", source.deltaProcess()));
+  keepJavaNamesApart(schema, fields);
   const Node items = add(add(schema, "xsd:complexType", {{"name", table}}), "xsd:sequence");
   addOptional(items, "item", "rfc:" + record).append_attribute("maxOccurs") = "unbounded";
 
@@ -179,7 +221,7 @@ std::string exampleFor(const Field& field) {
 }  // namespace
 
 std::string writeWsdl(const DataSource& source, std::string_view baseUrl) {
-  const std::string name = toXmlName(source.name);
+  const std::string name = stemOf(source);
   const std::string function = toXmlName(source.functionModule());
   pugi::xml_document document;
   const Node definitions = add(document, "wsdl:definitions",
