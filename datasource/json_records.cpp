@@ -1,8 +1,8 @@
 #include "datasource/json_records.hpp"
 
-#include <algorithm>
-#include <array>
 #include <charconv>
+
+#include "datasource/short_copy.hpp"
 
 namespace deltagate {
 namespace {
@@ -11,13 +11,10 @@ constexpr std::size_t longestEscape = 6;
 
 bool needsEscape(char c) { return static_cast<unsigned char>(c) < 0x20 || c == '"' || c == '\\'; }
 
-char* put(char* out, std::string_view text) { return std::ranges::copy(text, out).out; }
-
-char* putString(char* out, std::string_view text) {
+char* putEscaped(char* out, std::string_view text) {
   static constexpr std::string_view hex = "0123456789abcdef";
   static constexpr std::string_view escaped = "\"\\\n\r\t";
   static constexpr std::string_view letters = "\"\\nrt";
-  *out++ = '"';
   for (const char c : text) {
     if (!needsEscape(c)) [[likely]] {
       *out++ = c;
@@ -30,16 +27,14 @@ char* putString(char* out, std::string_view text) {
       *out++ = hex[static_cast<std::size_t>(c) % 16];
     }
   }
-  *out++ = '"';
   return out;
 }
 
-/// Calls `write` with room for `maxBytes` at the end of `out`, and keeps what it wrote.
-template <class Write>
-void appendAtMost(std::string& out, std::size_t maxBytes, const Write& write) {
-  const std::size_t start = out.size();
-  out.resize(start + maxBytes);
-  out.resize(static_cast<std::size_t>(write(out.data() + start) - out.data()));
+[[gnu::always_inline]] inline char* putString(char* out, std::string_view text) {
+  *out++ = '"';
+  out = putIfPlain<'"', '\\'>(out, text) ? out + text.size() : putEscaped(out, text);
+  *out++ = '"';
+  return out;
 }
 
 std::string labelFor(std::string_view name) {
@@ -66,9 +61,8 @@ JsonRecordWriter::JsonRecordWriter(const Schema& schema, std::string_view modeNa
 
 void JsonRecordWriter::append(std::string& out, const Record& record) const {
   std::size_t maxBytes = fixedBytes_;
-  for (std::size_t i = 0; i < members_.size(); ++i) {
-    maxBytes +=
-        record.cells[i].value_or("").size() * (isText(members_[i].type) ? longestEscape : 1);
+  for (const Cell& cell : record.cells) {
+    maxBytes += cell ? cell->size() * longestEscape : 0;
   }
   appendAtMost(out, maxBytes, [&](char* const start) {
     char* at = start;
@@ -78,11 +72,19 @@ void JsonRecordWriter::append(std::string& out, const Record& record) const {
     if (!modeLabel_.empty()) {
       at = putString(put(at, modeLabel_), spelling(record.mode));
     }
-    for (std::size_t i = 0; i < members_.size(); ++i) {
-      const Cell& cell = record.cells[i];
-      at = put(at, members_[i].label);
-      at =
-          !cell || isBare(members_[i].type) ? put(at, cell.value_or("null")) : putString(at, *cell);
+    const Cell* cell = record.cells.data();
+    for (const Member& member : members_) {
+      at = put(at, member.label);
+      if (!*cell) {
+        at = put(at, "null");
+      } else if (isText(member.type)) {
+        at = putString(at, **cell);
+      } else if (isBare(member.type)) {
+        at = put(at, **cell);
+      } else {
+        at = put(put(put(at, "\""), **cell), "\"");
+      }
+      ++cell;
     }
     *start = '{';  // in place of the first comma
     *at++ = '}';

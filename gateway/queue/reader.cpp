@@ -51,6 +51,8 @@ bool QueueReader::next() {
 
 void QueueReader::fetch() {
   constexpr std::size_t mostBlocksAtOnce = 1024;
+  // More would leave the processor's cache, and what lies past a package's end is read in vain.
+  constexpr std::size_t bytesAtOnce = 256 * kibibyte;
   std::size_t bytes = 0;
   store_.read([&](Snapshot& snapshot) {
     snapshot.blocks(queue_->id, seq_, blocksAtOnce_, [&](const StoredBlock& block) {
@@ -62,7 +64,7 @@ void QueueReader::fetch() {
       missing(*queue_, seq_ + 1);
     }
   });
-  blocksAtOnce_ = std::clamp<std::size_t>(fetched_.size() * mebibyte / (bytes + 1), 1,
+  blocksAtOnce_ = std::clamp<std::size_t>(fetched_.size() * bytesAtOnce / (bytes + 1), 1,
                                           std::min(blocksAtOnce_ * 4, mostBlocksAtOnce));
 }
 

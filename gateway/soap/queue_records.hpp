@@ -13,15 +13,13 @@ class QueueRecordWriter {
  public:
   explicit QueueRecordWriter(const Schema& schema);
 
-  void append(std::string& out, const Record& record) const;
+  void append(std::string& out, const Record& record);
 
  private:
-  struct Column {
-    std::string opening;  // the tag, up to the end of its name attribute
-    bool text;
-  };
-
-  std::vector<Column> columns_;
+  /// Each cell's tag, up to the end of its name.
+  std::vector<std::string> openings_;
+  std::size_t fixedBytes_;
+  std::string scratch_;
 };
 
 }  // namespace deltagate::soap
