@@ -156,7 +156,8 @@ def test_a_very_large_message_is_fetched_in_little_memory(dg, gateway):
 def test_refusals_are_typed_faults(service):
     assert refusal(service.Status, "NONE") == "UNKNOWN_DATASOURCE"
     assert refusal(service.Fetch, "NOTES", "nobody", None, 300) == "NOT_FOUND"
-    assert refusal(service.Fetch, "NOTES", "audit", -1) == "INVALID_REQUEST"
+    assert refusal(service.Fetch, "NOTES", "audit", 0) == "INVALID_REQUEST"
+    assert refusal(service.Confirm, "NOTES", "audit", -1) == "INVALID_REQUEST"
     assert refusal(service.Confirm, "NOTES", "audit", 1) == "INVALID_REQUEST"
     assert refusal(service.Subscribe, "NOTES", "audit", ["ID = 1"]) == "CONFLICT"
     assert refusal(service.Subscribe, "NOTES", "new", [], "soon") == "INVALID_REQUEST"

@@ -24,9 +24,9 @@ T* orOutOfMemory(T* made) {
 
 std::int64_t asLong(std::uint64_t count) { return static_cast<std::int64_t>(count); }
 
-std::uint64_t asCount(std::string_view name, std::int64_t number) {
-  if (number < 0) {
-    throw Error(ErrorName::InvalidRequest, fmt::format("<{}> cannot be negative.", name));
+std::uint64_t asCount(std::string_view name, std::int64_t number, std::int64_t least = 0) {
+  if (number < least) {
+    throw Error(ErrorName::InvalidRequest, fmt::format("<{}> must be {} or more.", name, least));
   }
   return static_cast<std::uint64_t>(number);
 }
@@ -156,7 +156,7 @@ class QueueCall final : public Call {
   void fetch(const _queue__Fetch& sent) {
     package_ = std::make_shared<OutgoingPackage>(
         queues_, find(sent.datasource), trim(sent.subscriber),
-        sent.size == nullptr ? Package::usualSize : asCount("size", *sent.size),
+        sent.size == nullptr ? Package::usualSize : asCount("size", *sent.size, 1),
         std::chrono::seconds(sent.wait == nullptr ? 0 : asCount("wait", *sent.wait)));
   }
 

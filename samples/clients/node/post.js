@@ -3,6 +3,7 @@
 const soap = require('soap');
 
 // Decimals, dates, times and large integers are strings, and bytes are base64.
+// A Date would be sent as an empty field.
 const full = {
   ID: 1, CODE: '4711', LABEL: '日本語', CURRENCY: 'EUR', UNIT: 'KG', LANGUAGE: 'D',
   NOTE: ' <a> &amp; 😀\r\n', POSITION: '10', TINY: 255, SMALL: -32768, WHOLE: 2147483647,
