@@ -169,21 +169,25 @@ void InputFile::check(Checker& checker, const ReadOptions& options) {
     format = options.format == "csv" ? Format::Csv : Format::Json;
     format = options.format == "xml" ? Format::Xml : format;
   }
-  if (format == Format::Csv) {
-    readCsv(*this, checker, given, std::launch::async);
-  } else if (format == Format::Json) {
-    readJson(*this, checker, given.encoding);
-  } else {
-    XmlFile xml(checker);
-    readXml(*this, xml, given.encoding, Limits().nestingLevels);
-    savedId_ = xml.messageId();
-  }
+  savedId_ = readRecords(*this, format, checker, given);
   checker.finish();
 }
 
 std::string InputFile::messageId() const {
   const Digest::Value digest = digest_.value();
   return savedId_.empty() ? "file:" + encodeHex({digest.data(), digest.size()}) : savedId_;
+}
+
+std::string readRecords(ByteSource& bytes, InputFile::Format format, Checker& checker,
+                        const FileSettings& given) {
+  if (format == InputFile::Format::Xml) {
+    XmlFile xml(checker);
+    readXml(bytes, xml, given.encoding, Limits().nestingLevels);
+    return xml.messageId();
+  }
+  format == InputFile::Format::Csv ? readCsv(bytes, checker, given, std::launch::async)
+                                   : readJson(bytes, checker, given.encoding);
+  return {};
 }
 
 void tellAbout(const std::string& path, const Error& error) {

@@ -46,6 +46,11 @@ class InputFile final : public ByteSource {
   std::string savedId_;
 };
 
+/// Feeds records to `checker`, which the caller then finishes. Returns the ID in a saved SOAP
+/// request; empty if there is none.
+std::string readRecords(ByteSource& bytes, InputFile::Format format, Checker& checker,
+                        const FileSettings& given);
+
 /// Prints an error as `main` does, with the name of the file that it is about.
 void tellAbout(const std::string& path, const Error& error);
 
