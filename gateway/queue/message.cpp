@@ -27,8 +27,12 @@ void Message::add(const Batch& batch) {
                             limit::checkedMessageBytes / mebibyte));
   }
   digest_.add(batch.bytes());
-  packedBytes_ += blocks_.emplace_back(packBlock(batch, queue_->version(), sender_)).size();
-  records_ += batch.records();
+  addPacked(packBlock(batch, queue_->version(), sender_));
+}
+
+void Message::addPacked(std::string block) {
+  records_ += countRecords(block);
+  packedBytes_ += blocks_.emplace_back(std::move(block)).size();
 }
 
 void Message::setId(std::string_view id) { id_ = normaliseMessageId(id); }

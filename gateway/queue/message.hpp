@@ -27,6 +27,9 @@ class Message {
   /// The batch has the schema of the queue's current version. Throws TOO_LARGE.
   void add(const Batch& batch);
 
+  /// Adds what `packBlock` made for the queue's current version. The message can then have no ID.
+  void addPacked(std::string block);
+
   /// Takes the ID as it was sent; a blank one is none.
   void setId(std::string_view id);
 
