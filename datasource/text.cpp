@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <openssl/evp.h>
 
+#include <array>
 #include <boost/algorithm/hex.hpp>
 #include <boost/locale/utf.hpp>
 #include <numeric>
@@ -93,12 +94,22 @@ std::string suggest(std::string_view word, std::span<const std::string> known) {
 }
 
 void appendXmlText(std::string& out, std::string_view text) {
-  for (const char c : text) {
-    if (c == '<' || c == '>' || c == '&' || c == '"' || c == '\r') {
-      out += fmt::format("&#{};", static_cast<int>(c));
-    } else {
-      out += c;
+  // A parser turns a bare line end or tab within an attribute into a blank.
+  const auto isMarkup = [](char c) {
+    return c == '<' || c == '>' || c == '&' || c == '"' || c == '\r' || c == '\n' || c == '\t';
+  };
+  while (!text.empty()) {
+    const auto plain =
+        static_cast<std::size_t>(std::ranges::find_if(text, isMarkup) - text.begin());
+    out += text.substr(0, plain);
+    if (plain == text.size()) {
+      return;
     }
+    const char c = text[plain];
+    const std::array reference{'&', '#', static_cast<char>('0' + c / 10),
+                               static_cast<char>('0' + c % 10), ';'};
+    out.append(reference.data(), reference.size());
+    text.remove_prefix(plain + 1);
   }
 }
 

@@ -12,6 +12,7 @@
 #include "gateway/http/server.hpp"
 #include "gateway/monitor/monitor.hpp"
 #include "gateway/queue/housekeeper.hpp"
+#include "gateway/soap/queue_service.hpp"
 #include "gateway/soap/rfc_service.hpp"
 
 namespace deltagate::cli {
@@ -92,8 +93,8 @@ void prepareProcess() {
 /// The one table of routes.
 http::Routes allRoutes(const soap::Context& context, monitor::Monitor& monitor) {
   http::Routes all;
-  for (const http::Routes& some :
-       {soap::rfcRoutes(context), api::routes(context.queues), monitor.routes()}) {
+  for (const http::Routes& some : {soap::rfcRoutes(context), soap::queueRoutes(context),
+                                   api::routes(context.queues), monitor.routes()}) {
     all.insert(all.end(), some.begin(), some.end());
   }
   return all;

@@ -213,7 +213,14 @@ class Exchange {
     *soap_faultcode(context) = code;
     *soap_faultstring(context) = reason.c_str();
     SOAP_ENV__Detail detail;
-    detail.rfc__FUNCTION_x002eException = &exception;
+    _queue__Refusal refusal;
+    if (call_.function().empty()) {
+      refusal.Name = exception.Name;
+      refusal.Text = exception.Text;
+      detail.queue__Refusal = &refusal;
+    } else {
+      detail.rfc__FUNCTION_x002eException = &exception;
+    }
     (isSoap12() ? context->fault->SOAP_ENV__Detail : context->fault->detail) = &detail;
     replyAction_ = "http://www.w3.org/2005/08/addressing/soap/fault";
     context->error = SOAP_FAULT;

@@ -24,7 +24,8 @@ class Call {
   /// returns the handler for what is within it.
   virtual XmlHandler& open(const XmlElement& element, Skeleton& skeleton) = 0;
 
-  /// What stands for FUNCTION in the names of the reply's elements.
+  /// What stands for FUNCTION in the names of the reply's elements. A call that is no function
+  /// module's has nothing, and gets its faults as the subscribers' service describes them.
   [[nodiscard]] virtual std::string_view function() const { return "RFC"; }
 
   /// Is told of a refusal before it is sent, and may add to it.
