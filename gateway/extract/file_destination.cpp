@@ -6,6 +6,7 @@
 #include "datasource/limits.hpp"
 #include "datasource/record_format.hpp"
 #include "gateway/extract/destination.hpp"
+#include "gateway/store/file_sync.hpp"
 
 namespace deltagate::extract {
 namespace {
@@ -16,18 +17,6 @@ using File = Handle<std::FILE, std::fclose>;
 
 constexpr std::size_t seqDigits = 13;
 constexpr std::size_t stampDigits = 16;
-
-void require(bool succeeded, const fs::path& path) {
-  if (!succeeded) {
-    throw Error(ErrorName::Failed, fmt::format("Cannot write {}: {}.", path.string(),
-                                               std::generic_category().message(errno)));
-  }
-}
-
-void syncDirectory(const fs::path& path) {
-  const File directory(std::fopen(path.c_str(), "re"));
-  require(directory && fsync(fileno(directory.get())) == 0, path);
-}
 
 /// Writes under a hidden name, and renames. A file of deltas is named after its first and last
 /// `_seq` and its stamp, so the directory itself says how far delivery has come.
@@ -85,7 +74,7 @@ class FileDestination final : public Destination {
     records_ = 0;
     lines_ = writer_.header();
     file_.reset(std::fopen(hidden_.c_str(), "wxe"));
-    require(file_ != nullptr, hidden_);
+    requireWritten(file_ != nullptr, hidden_);
   }
 
   void add(const Record& record) override {
@@ -102,7 +91,7 @@ class FileDestination final : public Destination {
       return;
     }
     flush();
-    require(std::fflush(file_.get()) == 0 && fsync(fileno(file_.get())) == 0, hidden_);
+    requireWritten(std::fflush(file_.get()) == 0 && fsync(fileno(file_.get())) == 0, hidden_);
     std::string name = prefix_;
     if (shape_.isDelta()) {
       name += fmt::format("-{1:0{0}}-{2:0{0}}-{3:0{4}x}", seqDigits, firstSeq_, end.seq, end.stamp,
@@ -118,7 +107,8 @@ class FileDestination final : public Destination {
 
  private:
   void flush() {
-    require(std::fwrite(lines_.data(), 1, lines_.size(), file_.get()) == lines_.size(), hidden_);
+    requireWritten(std::fwrite(lines_.data(), 1, lines_.size(), file_.get()) == lines_.size(),
+                   hidden_);
     lines_.clear();
   }
 
