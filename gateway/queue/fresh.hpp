@@ -29,21 +29,26 @@ class Fresh {
     {
       const std::lock_guard lock(mutex_);
       if (const auto found = kept_.find(key); found != kept_.end()) {
-        if (asked < found->second.until) {
-          return found->second.value;
+        Kept& kept = found->second;
+        if (asked < kept.renewFrom) {
+          return kept.value;
         }
-        value = found->second.value;
+        // This caller renews it early, so that the others need not all do so when it expires.
+        kept.renewFrom = kept.until;
+        value = kept.value;
       }
     }
     value = load(value);
     const std::lock_guard lock(mutex_);
-    kept_.insert_or_assign(std::string(key), Kept{value, asked + freshFor});
+    kept_.insert_or_assign(std::string(key),
+                           Kept{value, asked + freshFor * 3 / 4, asked + freshFor});
     return value;
   }
 
  private:
   struct Kept {
     Value value;
+    std::chrono::steady_clock::time_point renewFrom;
     std::chrono::steady_clock::time_point until;
   };
 
