@@ -84,7 +84,16 @@ bool BatchReader::next() {
   record_ = {nextSeq_, static_cast<Mode>(take(rest, 1).front()), cells_};
   nextSeq_ += nextSeq_ == 0 ? 0 : 1;
   for (Cell& cell : cells_) {
-    cell = takeCell(rest);
+    // The common case is written in place: copying a Cell that was just built stalls the processor.
+    const std::size_t prefix = rest.empty() ? 0 : static_cast<unsigned char>(rest.front());
+    if (prefix != 0 && prefix != Batch::longCell && prefix <= rest.size()) [[likely]] {
+      cell.emplace(rest.data() + 1, prefix - 1);
+      rest.remove_prefix(prefix);
+    } else {
+      rest_ = rest;
+      cell = takeCell(rest_);
+      rest = rest_;
+    }
   }
   rest_ = rest;
   return true;
