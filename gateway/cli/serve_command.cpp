@@ -9,6 +9,7 @@
 #include "gateway/cli/log.hpp"
 #include "gateway/cli/output.hpp"
 #include "gateway/cli/signals.hpp"
+#include "gateway/extract/scheduler.hpp"
 #include "gateway/http/server.hpp"
 #include "gateway/monitor/monitor.hpp"
 #include "gateway/queue/housekeeper.hpp"
@@ -121,6 +122,7 @@ void serve(Session& session, const Arguments& in) {
     queues.poster.stopWaiting();
   });
   const std::jthread housekeeper = startHousekeeper(queues.store);
+  const extract::Scheduler scheduler(queues, in.group);
   printLine("listening on " + server.url());
   server.run(router, stopping);
 }

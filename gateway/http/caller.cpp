@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "datasource/text.hpp"
+
 namespace deltagate::http {
 
 const std::vector<std::string>& roleNames() {
@@ -21,7 +23,10 @@ bool Caller::has(Role role) const {
 }
 
 bool Caller::may(Role role, const Subject& subject) const {
-  return has(role) && (subjects.empty() || std::ranges::count(subjects, subject) != 0);
+  return has(role) && (subjects.empty() || std::ranges::any_of(subjects, [&](const Subject& own) {
+                         return own.kind == subject.kind &&
+                                equalIgnoringCase(own.name, subject.name);
+                       }));
 }
 
 }  // namespace deltagate::http
