@@ -49,12 +49,16 @@ class Database:
         self.url = str(url)
         self.is_postgres = self.url.startswith("postgresql://")
 
+    def connect(self):
+        """To a SQLite file."""
+        return sqlite3.connect(self.url, timeout=60, isolation_level=None)
+
     def sql(self, statement, parameters=None):
         """Parameters are written as ?."""
         if self.is_postgres:
             return postgres.sql(self.url, statement.replace("?", "%s") if parameters else statement,
                                 parameters)
-        with closing(sqlite3.connect(self.url, timeout=60, isolation_level=None)) as connection:
+        with closing(self.connect()) as connection:
             return connection.execute(statement, parameters or ()).fetchall()
 
     def table(self, name, **settings):
@@ -64,8 +68,8 @@ class Database:
     def numbers(self, count):
         """Makes the table `numbers`, whose `id`s count from 1."""
         self.sql("CREATE TABLE numbers (id INTEGER PRIMARY KEY, word TEXT)")
-        self.sql(f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})"
-                 " INSERT INTO numbers SELECT i, 'w' || i FROM n")
+        self.sql(f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n "
+                 f"WHERE i < {count}) INSERT INTO numbers SELECT i, 'w' || i FROM n")
         return self.table("numbers")
 
 

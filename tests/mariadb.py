@@ -22,7 +22,8 @@ class MariaDb:
         self.numbers = itertools.count(1)
         self.log = self.folder / "log"
         options = ["--no-defaults", f"--datadir={self.folder}/data", f"--user={getpass.getuser()}",
-                   "--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0"]
+                   f"--tmpdir={self.folder}", "--innodb-log-file-size=8M",
+                   "--innodb-flush-log-at-trx-commit=0"]
         subprocess.run(["mariadb-install-db", *options, "--auth-root-authentication-method=normal",
                         "--skip-test-db"], check=True, capture_output=True)
         with self.log.open("w") as log:

@@ -118,7 +118,7 @@ std::unique_ptr<Rows> Database::select(const Table& table, std::span<const std::
                                        std::span<const std::string> where) {
   const Filter filter(table.schema(), where);
   std::vector<std::size_t> fetched(columns.begin(), columns.end());
-  std::vector<std::string> tests;
+  std::vector<std::string> tests{"1 = 1"};
   Parameters parameters;
   for (const Condition& condition : filter.conditions()) {
     const Column& column = table.columns[condition.field];
@@ -137,9 +137,10 @@ std::unique_ptr<Rows> Database::select(const Table& table, std::span<const std::
     expressions.push_back(expression(table.columns[i]));
   }
   std::unique_ptr<Rows> rows =
-      stream(fmt::format("SELECT {} FROM {}{}{}", fmt::join(expressions, ", "), qualify(table.name),
-                         tests.empty() ? "" : " WHERE ", fmt::join(tests, " AND ")),
-             schema, parameters);
+      scan(table,
+           fmt::format("SELECT {} FROM {} WHERE {}", fmt::join(expressions, ", "),
+                       qualify(table.name), fmt::join(tests, " AND ")),
+           schema, parameters);
   if (filter.conditions().empty()) {
     return rows;
   }

@@ -122,6 +122,13 @@ class Database {
   /// On return the writes are on disk.
   virtual void commit() { execute("COMMIT"); }
   virtual void rollback() { execute("ROLLBACK"); }
+
+ protected:
+  /// `stream` for a SELECT from this table alone, which ends with its WHERE clause.
+  virtual std::unique_ptr<Rows> scan(const Table& /*table*/, const std::string& sql,
+                                     const Schema& schema, const Parameters& parameters) {
+    return stream(sql, schema, parameters);
+  }
 };
 
 /// Only a SQLite file is ever created. A request to `stop` makes a statement that runs fail.

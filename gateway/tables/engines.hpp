@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "gateway/tables/writable_database.hpp"
 
 // What the three engines share, and how each is opened. For this folder only.
@@ -18,6 +20,12 @@ std::unique_ptr<Database> openOdbc(const Address& address, const std::stop_token
 
 std::unique_ptr<Writer> makePostgresWriter(Database& database, postgres::Connection& connection,
                                            const Table& table, const Schema& schema);
+
+/// Streams what `Database::scan` is given in ranges of `key`, one statement each, for a driver that
+/// would hold a whole result in memory. The caller provides the snapshot, which `atEnd` may end.
+std::unique_ptr<Rows> scanInRanges(Database& database, const TableName& table, const Schema& key,
+                                   std::string sql, Schema schema, const Parameters& parameters,
+                                   std::function<void()> atEnd);
 
 [[noreturn]] void refuseCell(const Field& field, std::string_view text, std::string_view why);
 

@@ -102,9 +102,10 @@ std::pair<std::string, std::string> Handle::diagnose() const {
   return {state.text(), words.text()};
 }
 
-Statement::Statement(const Handle& connection, const std::stop_token& stop)
+Statement::Statement(const Handle& connection, const std::stop_token& stop, TextForm form)
     : handle_(SQL_HANDLE_STMT, &connection),
       onStop_(stop, [this] { SQLCancel(handle_.get()); }),
+      form_(form),
       buffer_(4 * kibibyte, 0) {}
 
 void Statement::run(const std::string& sql, const tables::Parameters& parameters) {
@@ -192,6 +193,9 @@ Cell Statement::bytes(std::size_t column, SQLSMALLINT form) {
 }
 
 Cell Statement::text(std::size_t column) {
+  if (form_ == TextForm::Bytes) {
+    return bytes(column, SQL_C_BINARY);
+  }
   const Cell wide = bytes(column, SQL_C_WCHAR);
   if (!wide) {
     return std::nullopt;

@@ -49,10 +49,13 @@ class Handle {
   std::string secret_;
 };
 
+/// How a text value is fetched: as ODBC's UTF-16, or as the bytes of a connection that speaks UTF-8.
+enum class TextForm : std::uint8_t { Wide, Bytes };
+
 /// Columns count from 0, and are read once each, in order.
 class Statement {
  public:
-  Statement(const Handle& connection, const std::stop_token& stop);
+  Statement(const Handle& connection, const std::stop_token& stop, TextForm form = TextForm::Wide);
 
   void run(const std::string& sql, const tables::Parameters& parameters);
   bool fetch() { return handle_.check(SQLFetch(handle_.get())); }
@@ -74,6 +77,7 @@ class Statement {
 
   Handle handle_;
   std::stop_callback<std::function<void()>> onStop_;
+  TextForm form_;
   std::vector<Bound> bound_;
   std::u16string buffer_;
   std::string text_;

@@ -13,9 +13,9 @@ namespace {
 
 class OdbcRows final : public Rows {
  public:
-  OdbcRows(const odbc::Handle& connection, const std::stop_token& stop, const std::string& sql,
+  OdbcRows(const odbc::Handle& connection, const std::stop_token& stop, odbc::TextForm form, const std::string& sql,
            Schema schema, const Parameters& parameters)
-      : statement_(connection, stop), schema_(std::move(schema)) {
+      : statement_(connection, stop, form), schema_(std::move(schema)) {
     statement_.run(sql, parameters);
   }
 
@@ -112,10 +112,13 @@ class OdbcDatabase final : public Database {
     connection_.check(SQLDriverConnectW(connection_.get(), nullptr,
                                         odbc::Wide(connectionString(address)).data(), SQL_NTS,
                                         nullptr, 0, nullptr, SQL_DRIVER_NOPROMPT));
-    std::array<char16_t, 8> mark{};
-    connection_.check(SQLGetInfoW(connection_.get(), SQL_IDENTIFIER_QUOTE_CHAR, mark.data(),
-                                  sizeof mark, nullptr));
-    mark_ = odbc::narrow(mark.data());
+    mark_ = infoText(SQL_IDENTIFIER_QUOTE_CHAR);
+    const std::string product = infoText(SQL_DBMS_NAME);
+    isMySql_ = product == "MariaDB" || product == "MySQL";
+    if (isMySql_ && OdbcDatabase::query("SELECT @@character_set_results", {}).at(0).at(0) != "utf8mb4") {
+      throw Error(ErrorName::Failed, "ODBC: this connection would lose characters. Put CHARSET=utf8mb4 into its "
+"string.");
+    }
     if (trim(mark_).empty()) {
       throw Error(ErrorName::Failed, "ODBC: this driver cannot quote names, so it is not used.");
     }
@@ -147,7 +150,9 @@ class OdbcDatabase final : public Database {
         table.columns.push_back(probe.describe(i));
       }
     }
-    markKey(table);
+    for (const std::size_t column : keyColumns(table)) {
+      table.columns[column].field.key = true;
+    }
     return table;
   }
 
@@ -167,19 +172,65 @@ class OdbcDatabase final : public Database {
 
   std::unique_ptr<Rows> stream(const std::string& sql, const Schema& schema,
                                const Parameters& parameters) override {
-    return std::make_unique<OdbcRows>(connection_, stop_, sql, schema, parameters);
+    return std::make_unique<OdbcRows>(connection_, stop_, isMySql_ ? odbc::TextForm::Bytes : odbc::TextForm::Wide, sql, schema, parameters);
   }
 
   void begin(Isolation isolation) override {
     set(SQL_ATTR_TXN_ISOLATION,
         isolation == Isolation::Snapshot ? SQL_TXN_REPEATABLE_READ : SQL_TXN_READ_COMMITTED);
     set(SQL_ATTR_AUTOCOMMIT, SQL_AUTOCOMMIT_OFF);
+    transaction_ = isolation;
   }
 
   void commit() override { end(SQL_COMMIT); }
   void rollback() override { end(SQL_ROLLBACK); }
 
+ protected:
+  std::unique_ptr<Rows> scan(const Table& table, const std::string& sql, const Schema& schema,
+                             const Parameters& parameters) override {
+    const Schema key = rangeKey(table);
+    if (key.empty()) {
+      return stream(sql, schema, parameters);
+    }
+    const bool own = !transaction_;
+    if (own) {
+      begin(Isolation::Snapshot);
+    }
+    return scanInRanges(*this, table.name, key, sql, schema, parameters, [this, own] {
+      if (own) {
+        commit();
+      }
+    });
+  }
+
  private:
+  /// The front of the primary key, as far as its values compare exactly when they are bound. None
+  /// if ranges are not needed, or if several statements would not see one state.
+  Schema rangeKey(const Table& table) {
+    Schema key;
+    if (!isMySql_ || transaction_ == Isolation::Write ||
+        query("SELECT 1 FROM information_schema.tables WHERE engine = 'InnoDB' AND table_name = ? "
+              "AND table_schema = coalesce(nullif(?, ''), database())",
+              {{table.name.name}, {table.name.schema}})
+            .empty()) {
+      return key;
+    }
+    for (const std::size_t column : keyColumns(table)) {
+      const Field& field = table.columns[column].field;
+      if (!isInteger(field.type) && !isText(field.type)) {
+        break;
+      }
+      key.push_back(field);
+    }
+    return key;
+  }
+
+  std::string infoText(SQLUSMALLINT subject) {
+    std::array<char16_t, 128> text{};
+    connection_.check(SQLGetInfoW(connection_.get(), subject, text.data(), sizeof text, nullptr));
+    return odbc::narrow(text.data());
+  }
+
   void set(SQLINTEGER name, std::uintptr_t value) {
     connection_.check(SQLSetConnectAttrW(connection_.get(), name, attribute(value), 0));
   }
@@ -187,9 +238,11 @@ class OdbcDatabase final : public Database {
   void end(SQLSMALLINT how) {
     connection_.check(SQLEndTran(SQL_HANDLE_DBC, connection_.get(), how));
     set(SQL_ATTR_AUTOCOMMIT, SQL_AUTOCOMMIT_ON);
+    transaction_.reset();
   }
 
-  void markKey(Table& table) {
+  /// In the key's own order.
+  std::vector<std::size_t> keyColumns(const Table& table) {
     constexpr std::size_t columnName = 3;
     odbc::Statement keys(connection_, stop_);
     // Where there are no schemas, what stands before the dot is a catalog.
@@ -198,12 +251,14 @@ class OdbcDatabase final : public Database {
                                         hasSchemas_ ? nullptr : qualifier.orNull(), SQL_NTS,
                                         hasSchemas_ ? qualifier.orNull() : nullptr, SQL_NTS,
                                         odbc::Wide(table.name.name).data(), SQL_NTS));
+    const Schema schema = table.schema();
+    std::vector<std::size_t> columns;
     while (keys.fetch()) {
-      const Cell name = keys.text(columnName);
-      for (Column& column : table.columns) {
-        column.field.key = column.field.key || name == column.field.name;
+      if (const auto column = findField(schema, keys.text(columnName).value_or(""))) {
+        columns.push_back(*column);
       }
     }
+    return columns;
   }
 
   Environment environment_;
@@ -211,6 +266,10 @@ class OdbcDatabase final : public Database {
   std::stop_token stop_;
   std::string mark_;
   bool hasSchemas_ = false;
+  /// Its drivers fetch a whole result before they give the first row, and MariaDB's ends wide
+  /// text at a NUL.
+  bool isMySql_ = false;
+  std::optional<Isolation> transaction_;
 };
 
 }  // namespace
