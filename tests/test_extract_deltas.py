@@ -1,6 +1,7 @@
 """Delta queues into tables, files and other queues."""
 
 import json
+import os
 import random
 import shutil
 import time
@@ -44,6 +45,16 @@ def lines(folder):
             for line in file.read_text().splitlines()]
 
 
+def kill_at_work(dg, name, seconds):
+    """Counts from when the job is under way, as its third thread shows."""
+    job = dg.start("run", name)
+    while job.poll() is None and len(os.listdir(f"/proc/{job.pid}/task")) < 3:
+        time.sleep(0.001)
+    time.sleep(seconds)
+    job.kill()
+    job.wait()
+
+
 class History:
     """A source system that changes its orders at random, and says so in AIMD or ABR."""
 
@@ -83,6 +94,8 @@ class History:
                        if (found := [one[1] for one in self.orders.values() if one[0] == land]))
 
 
+@pytest.mark.parametrize("dg_each_store, each_database",
+                         [("sqlite", "sqlite"), ("postgresql", "postgresql")], indirect=True)
 @pytest.mark.parametrize("additive", [False, True], ids=["AIM", "ABR"])
 def test_random_histories_match_a_model_though_jobs_are_killed(
         dg_each_store, each_database, additive):
@@ -105,14 +118,9 @@ def test_random_histories_match_a_model_though_jobs_are_killed(
         for _ in range(8):
             post(dg, "ORDERS", history.message())
         for name in targets:
-            started = time.monotonic()
             dg.run("run", name, "--max-records", 1)
-            usual = time.monotonic() - started
             for _ in range(2):
-                job = dg.start("run", name)
-                time.sleep(usual * history.chance.uniform(0.6, 1.3))
-                job.kill()
-                job.wait()
+                kill_at_work(dg, name, 0.05 * history.chance.random() ** 3)
             dg.run("run", name)
         assert rows(database, "copy") == history.table()
         assert rows(database, "german") == history.table(["DE"])
@@ -121,6 +129,8 @@ def test_random_histories_match_a_model_though_jobs_are_killed(
             assert rows(database, "totals", '"LAND", _count, "AMOUNT"') == history.totals()
             assert rows(database, "german_totals", '"LAND", _count, "AMOUNT"') == history.totals(
                 ["DE"])
+    killed = [job for job in dg.json("jobs", "--limit", 999)["jobs"] if job["state"] == "failed"]
+    assert killed and all("process died" in job["error"] for job in killed)
     sent = dg.records("peek", "ORDERS")
     assert len(sent) == history.sent
     assert lines(dg.folder / "out") == sent == dg.records("peek", "MIRROR")

@@ -3,6 +3,7 @@
 import base64
 import itertools
 import json
+import os
 import random
 import threading
 import time
@@ -84,6 +85,7 @@ def test_the_path_comes_from_the_run_the_extraction_the_connection_or_the_topic(
         "/ws/..%2Fa%20b%3Fx=1%23%22%0D%0AHost:%20elsewhere?v=2")
     assert receiver.posts[-1].json["topic"] == hostile
     assert "step out" in dg.refusal("run", "out", "--path", "a/../../admin")
+    assert "UTF-8" in dg.refusal("run", "out", "--topic", os.fsdecode(b"\xe9"))
     assert "The extraction out uses crm" in dg.refusal("remove", "crm")
 
 
@@ -142,6 +144,14 @@ def test_a_400_stops_the_job_and_the_next_one_repeats_the_same_bundles(dg, recei
     dg.run("run", "out", "--bundle-size", 7, "--max-threads", 1)
     assert [(one.key, one.records) for one in receiver.posts[3:6]] == first
     assert [record["_seq"] for record in receiver.records()] == list(range(1, 12))
+
+
+def test_bundles_that_are_too_large_for_the_receiver_can_be_made_smaller(dg, receiver):
+    receiver.answer = lambda one: (413, "", {}) if len(one.records) > 2 else OK
+    dg.activate(STOCK + extraction("out", queue("STOCK"), receiver.destination()))
+    post(dg, "STOCK", [{"ID": number} for number in range(5)])
+    assert "413" in dg.refusal("run", "out")
+    assert dg.json("run", "out", "--bundle-size", 2)["bundles"] == 3
 
 
 def test_equal_rows_in_two_bundles_or_two_jobs_get_different_keys(dg, shop, receiver):

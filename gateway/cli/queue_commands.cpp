@@ -94,14 +94,13 @@ Command peek() {
   const auto run = [in](Session& session) {
     const Named named = findNamed(session.queues(), in->name, in->kind);
     const std::uint64_t limit = in->limit.value_or(maxSeq);
-    if (const auto* queue = std::get_if<QueuePtr>(&named)) {
-      Package package =
-          Package::peek(session.store(), *queue, in->after.value_or(0), limit, in->where);
-      PackagePrinter(in->format).printAll(package);
-    } else {
-      extract::Preview preview(session.queues(), extract::loadExtraction(session.store(), in->name),
-                               in->where, limit, in->after);
+    if (const auto* extraction = std::get_if<extract::Extraction>(&named)) {
+      extract::Preview preview(session.queues(), *extraction, in->where, limit, in->after);
       PackagePrinter(in->format).printAll(preview);
+    } else {
+      Package package = Package::peek(session.store(), session.queues().catalog.find(in->name),
+                                      in->after.value_or(0), limit, in->where);
+      PackagePrinter(in->format).printAll(package);
     }
     return 0;
   };

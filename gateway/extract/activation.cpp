@@ -35,6 +35,9 @@ void activateDeltas(Transaction& transaction, Queues& queues, const Extraction& 
     earlier = dynamic_cast<DeltaSource&>(*makeSource(queues, *before)).feed(transaction);
     seq = confirmedSeq(transaction, *before, *earlier);
     unsubscribe(transaction, *before, *earlier);
+    if (before->destinationType != extraction.destinationType) {
+      bookmark.cut.reset();
+    }
   }
   source.activate(transaction, before);
   const Feed feed = source.feed(transaction);

@@ -197,7 +197,7 @@ std::optional<std::pair<std::string, std::chrono::seconds>> BundleSender::attemp
   }
   const std::string refusal = fmt::format("Bundle {} was refused. {}", bundle.number, answer);
   if (!receiver_.park || !isAboutContent(response.status)) {
-    throw Error(ErrorName::Failed, refusal);
+    throw Error(response.status == 413 ? ErrorName::TooLarge : ErrorName::Failed, refusal);
   }
   receiver_.park(bundle, Error(ErrorName::InvalidRecords, refusal));
   run_.count({.parked = bundle.records});

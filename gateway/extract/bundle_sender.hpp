@@ -50,7 +50,8 @@ class BundleSender {
   BundleSender& operator=(const BundleSender&) = delete;
   ~BundleSender();
 
-  /// Waits for the bundle's turn, and swaps it for a spent one. These throw an earlier failure.
+  /// Waits for the bundle's turn, and swaps it for a spent one. These throw an earlier failure,
+  /// as TOO_LARGE if a bundle was too large for the receiver.
   void send(Bundle& bundle);
   void drain();
 

@@ -108,7 +108,7 @@ std::string describeChoice(const Section& table, const Keys& keys,
 Extraction parse(const Entry& entry) {
   const json::value stored = json::parse(entry.value);
   return readExtraction(Section::parse(textAt(stored, "toml"), entry.key),
-                        textAt(stored, "folder"));
+                        decodeBase64(textAt(stored, "folder")).value());
 }
 
 }  // namespace
@@ -193,9 +193,10 @@ std::vector<Extraction> loadExtractions(Snapshot& snapshot) {
 }
 
 void saveExtraction(Transaction& transaction, const Extraction& extraction) {
-  transaction.put(definitionKey(extraction.name),
-                  json::serialize(json::object{{"toml", extraction.toml},
-                                               {"folder", extraction.folder.string()}}));
+  // A path is any bytes, which JSON cannot hold.
+  const json::object stored{{"toml", extraction.toml},
+                            {"folder", encodeBase64(extraction.folder.native())}};
+  transaction.put(definitionKey(extraction.name), json::serialize(stored));
 }
 
 void eraseExtraction(Transaction& transaction, const Extraction& extraction) {

@@ -64,7 +64,14 @@ class DeltaDelivery {
     QueueReader reader(store_, status_, position_.seq);
     for (; (position_.seq < status_.lastSeq && records_ < limit_) || mustCommit;
          mustCommit = false) {
-      deliverPackage(reader);
+      try {
+        deliverPackage(reader);
+      } catch (const Error& error) {
+        if (error.name() == ErrorName::TooLarge) {
+          forgetCut();
+        }
+        throw;
+      }
     }
     deleteExpiredRecords(store_, feed_.queue, now());
   }
@@ -159,6 +166,15 @@ class DeltaDelivery {
       run_.log(fmt::format("Confirmed _seq {} to {}, of which {} passed.", cut.afterSeq + 1,
                            position_.seq, passed));
     }
+  }
+
+  /// So that the next job can make smaller bundles.
+  void forgetCut() {
+    run_.commit([&](Transaction& transaction) {
+      bookmark_ = loadBookmark(transaction, extraction_);
+      bookmark_.cut.reset();
+      save(transaction);
+    });
   }
 
   void save(Transaction& transaction) const { saveBookmark(transaction, extraction_, bookmark_); }

@@ -213,6 +213,9 @@ void requireNoJob(Transaction& transaction, const Extraction& extraction) {
 
 Job addJob(Transaction& transaction, const Extraction& extraction, const Overrides& overrides) {
   constexpr std::string_view counter = "counter/job";
+  if (const std::string given = json::serialize(toJson(overrides)); toUtf8(given) != given) {
+    throw Error(ErrorName::InvalidRequest, "A job's conditions, path and topic must be UTF-8.");
+  }
   requireNoJob(transaction, extraction);
   transaction.lock(counter);
   Job job{.id = readJobId(transaction.get(counter).value_or("0")) + 1,

@@ -23,14 +23,15 @@ class FilteredRows final : public Rows {
 
   bool read(Batch& batch) override {
     batch.clear();
-    while (batch.records() == 0 && rows_->read(unfiltered_)) {
-      for (BatchReader in(unfiltered_, fields_); in.next();) {
-        if (filter_.matches(in.record())) {
-          batch.add({.cells = in.record().cells.first(kept_)});
-        }
+    if (!rows_->read(unfiltered_)) {
+      return false;
+    }
+    for (BatchReader in(unfiltered_, fields_); in.next();) {
+      if (filter_.matches(in.record())) {
+        batch.add({.cells = in.record().cells.first(kept_)});
       }
     }
-    return batch.records() != 0;
+    return true;
   }
 
  private:

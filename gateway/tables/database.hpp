@@ -67,8 +67,9 @@ class Rows {
  public:
   virtual ~Rows() = default;
 
-  /// Replaces the batch's content with the next rows, as canonical text; false at the end. A value
-  /// that its field cannot hold exactly is thrown as INVALID_RECORDS.
+  /// Replaces the batch's content with the next rows, as canonical text; false at the end. Under a
+  /// filter a batch may be empty, so that a long search shows progress. A value that its field
+  /// cannot hold exactly is thrown as INVALID_RECORDS.
   virtual bool read(Batch& batch) = 0;
 };
 
