@@ -13,7 +13,7 @@ namespace {
 
 [[noreturn]] void fail() {
   throw Error(ErrorName::Failed,
-              fmt::format("Cannot keep the checked records in a temporary file: {}. Set TMPDIR to "
+              fmt::format("Cannot keep records in a temporary file: {}. Set TMPDIR to "
                           "a folder with room for them.",
                           std::generic_category().message(errno)));
 }
