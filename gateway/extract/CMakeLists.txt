@@ -1,1 +1,1 @@
-add_layer(extract ON queue tables client LIBRARIES Boost::url spdlog::spdlog)
+add_layer(extract ON queue tables client LIBRARIES Boost::url spdlog::spdlog PACKAGES libxxhash)

@@ -1,11 +1,5 @@
 #include "gateway/queue/spool.hpp"
 
-#include <fmt/core.h>
-#include <unistd.h>
-
-#include <system_error>
-
-#include "datasource/error.hpp"
 #include "datasource/limits.hpp"
 
 namespace deltagate {
@@ -16,30 +10,9 @@ namespace {
 constexpr std::size_t partWeight = 16 * mebibyte;
 constexpr std::size_t markupWeight = 32;
 
-[[noreturn]] void fail() {
-  throw Error(ErrorName::Failed,
-              fmt::format("Cannot keep the checked records in a temporary file: {}. Set TMPDIR to "
-                          "a folder with room for them.",
-                          std::generic_category().message(errno)));
-}
-
-/// It has no name, so it goes when the process does.
-std::FILE* openTemporaryFile() {
-  std::error_code unusable;
-  std::string path = std::filesystem::temp_directory_path(unusable) / "deltagate-XXXXXX";
-  errno = unusable.value();
-  const int descriptor = unusable ? -1 : ::mkstemp(path.data());
-  std::FILE* const file = descriptor < 0 ? nullptr : ::fdopen(descriptor, "w+b");
-  if (file == nullptr) {
-    fail();
-  }
-  ::unlink(path.c_str());
-  return file;
-}
-
 }  // namespace
 
-Spool::Spool(QueuePtr queue) : queue_(std::move(queue)), file_(openTemporaryFile()) {}
+Spool::Spool(QueuePtr queue) : queue_(std::move(queue)) {}
 
 Spool::~Spool() {
   if (packing_.valid()) {
@@ -109,24 +82,18 @@ void Spool::keep(const Batch& batch) {
   Part& part = parts_.back();
   part.message.add(batch);
   for (const std::string& block : part.message.exchangeBlocks({})) {
-    if (std::fwrite(block.data(), 1, block.size(), file_.get()) != block.size()) {
-      fail();
-    }
+    file_.append(block);
     part.blockBytes.push_back(block.size());
   }
 }
 
 Message Spool::take() {
-  if (!std::exchange(reading_, true) && std::fseek(file_.get(), 0, SEEK_SET) != 0) {
-    fail();
-  }
   Part part = std::move(parts_.front());
   parts_.pop_front();
   std::vector<std::string> blocks;
   for (const std::size_t size : part.blockBytes) {
-    if (std::fread(blocks.emplace_back(size, '\0').data(), 1, size, file_.get()) != size) {
-      fail();
-    }
+    file_.read(takenBytes_, blocks.emplace_back(size, '\0'));
+    takenBytes_ += size;
   }
   part.message.exchangeBlocks(std::move(blocks));
   return std::move(part.message);

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <cstdio>
 #include <deque>
 #include <future>
 
 #include "gateway/queue/message.hpp"
+#include "gateway/queue/temporary_file.hpp"
 
 namespace deltagate {
 
@@ -41,10 +41,10 @@ class Spool {
   [[nodiscard]] std::size_t weigh(const Record& record) const;
 
   QueuePtr queue_;
-  Handle<std::FILE, std::fclose> file_;
+  TemporaryFile file_;
   std::deque<Part> parts_;
   bool open_ = false;
-  bool reading_ = false;
+  std::uint64_t takenBytes_ = 0;
   std::size_t weight_ = 0;
   Batch waiting_;
   std::future<void> packing_;
