@@ -112,8 +112,9 @@ Command jobs() {
       return 0;
     }
     std::vector<Job> found;
-    session.store().read(
-        [&](Snapshot& snapshot) { found = extract::listJobs(snapshot, in->extraction, in->limit); });
+    session.store().read([&](Snapshot& snapshot) {
+      found = extract::listJobs(snapshot, in->extraction, in->limit);
+    });
     boost::json::array all;
     for (const Job& job : found) {
       all.push_back(toJson(job));
@@ -147,7 +148,8 @@ Command cancel() {
     if (in->json) {
       printJson(toJson(job));
     }
-    tell(fmt::format("job {} {}", job.id, job.hasEnded() ? spelling(job.state) : "is asked to stop"));
+    tell(fmt::format("job {} {}", job.id,
+                     job.hasEnded() ? spelling(job.state) : "is asked to stop"));
     return 0;
   };
   return {"cancel",

@@ -63,10 +63,10 @@ Named findNamed(Queues& queues, const std::string& name, const std::string& kind
   }
   std::erase_if(found, [&](const Candidate& one) { return !kind.empty() && one.kind != kind; });
   if (found.empty()) {
-    throw Error(ErrorName::UnknownDataSource,
-                fmt::format("No {} {} is active. `deltagate list` shows those that are.",
-                            kind.empty() ? "DataSource, extraction or connection" : kind,
-                            quote(name)));
+    throw Error(
+        ErrorName::UnknownDataSource,
+        fmt::format("No {} {} is active. `deltagate list` shows those that are.",
+                    kind.empty() ? "DataSource, extraction or connection" : kind, quote(name)));
   }
   if (found.size() > 1) {
     std::erase_if(found, [&](const Candidate& one) { return one.name != name; });

@@ -18,7 +18,10 @@ using Named = std::variant<QueuePtr, extract::Extraction, extract::Connection>;
 Named findNamed(Queues& queues, const std::string& name, const std::string& kind = {});
 
 inline Option kindOption(std::string& kind) {
-  return {"--kind", "Which is meant, if definitions share the name", &kind, false,
+  return {"--kind",
+          "Which is meant, if definitions share the name",
+          &kind,
+          false,
           {"datasource", "extraction", "connection"}};
 }
 

@@ -89,6 +89,9 @@ void prepareProcess() {
   // A thread for each connection would otherwise spread freed memory over dozens of arenas.
   // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread so far
   mallopt(M_ARENA_MAX, static_cast<int>(2 * std::thread::hardware_concurrency()));
+  // Buffers of a message's size are kept for the next one: fresh pages cost as much as parsing.
+  mallopt(M_MMAP_THRESHOLD, 1 * mebibyte);  // NOLINT(concurrency-mt-unsafe)
+  mallopt(M_TRIM_THRESHOLD, 8 * mebibyte);  // NOLINT(concurrency-mt-unsafe)
 }
 
 /// The one table of routes.

@@ -160,7 +160,8 @@ class RowChanges::Merge {
       const Row& row = rows_[index];
       const std::span<const Cell> cells = cellsOf(index);
       // No index takes one null for another, so such a row is erased and inserted.
-      const bool plainKey = std::ranges::all_of(key_, [&](std::size_t i) { return bool(cells[i]); });
+      const bool plainKey =
+          std::ranges::all_of(key_, [&](std::size_t i) { return bool(cells[i]); });
       if (row.mayBeStored && !(row.present && plainKey)) {
         addKey(cells, erased);
       }

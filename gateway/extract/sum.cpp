@@ -20,7 +20,8 @@ struct Fixed {
 };
 
 bool shift(Wide& units, int digit) {
-  return !__builtin_mul_overflow(units, 10, &units) && !__builtin_add_overflow(units, digit, &units);
+  return !__builtin_mul_overflow(units, 10, &units) &&
+         !__builtin_add_overflow(units, digit, &units);
 }
 
 /// False for an exponent, or more digits than 128 bits hold.

@@ -133,15 +133,17 @@ class TableDestination final : public Destination {
       conflict(fmt::format("{} is a view. Write into a table.", quote(spelt_)));
     }
     if (table_ && !entry_ && !adopt_) {
-      conflict(fmt::format("The table {} exists, and {} did not create it. Choose another name, or "
-                           "hand it over with `adopt = true`.",
-                           quote(spelt_), extraction_.name));
+      conflict(
+          fmt::format("The table {} exists, and {} did not create it. Choose another name, or "
+                      "hand it over with `adopt = true`.",
+                      quote(spelt_), extraction_.name));
     }
     if (entry_ && !equalIgnoringCase(entry_->extraction, extraction_.name) &&
         !(adopt_ && reloading_)) {
-      conflict(fmt::format("The table {} belongs to the extraction {}. Choose another name, or take "
-                           "it over with `adopt = true` and `run --reload`.",
-                           quote(spelt_), excerpt(entry_->extraction)));
+      conflict(
+          fmt::format("The table {} belongs to the extraction {}. Choose another name, or take "
+                      "it over with `adopt = true` and `run --reload`.",
+                      quote(spelt_), excerpt(entry_->extraction)));
     }
   }
 
@@ -152,9 +154,10 @@ class TableDestination final : public Destination {
       change = "it was filled under another definition";
     }
     if (change) {
-      conflict(fmt::format("The table {} cannot be carried on, since {}. Start over with "
-                           "`deltagate run {} --reload`.",
-                           quote(spelt_), *change, extraction_.name));
+      conflict(
+          fmt::format("The table {} cannot be carried on, since {}. Start over with "
+                      "`deltagate run {} --reload`.",
+                      quote(spelt_), *change, extraction_.name));
     }
   }
 

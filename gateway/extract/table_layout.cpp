@@ -20,8 +20,9 @@ Positions readFields(const Extraction& extraction, const Shape& shape, std::stri
     std::optional<std::size_t> found = findField(shape.fields, name);
     found = found ? found : findField(shape.fields, extraction.renamed(name));
     if (!found) {
-      extraction.destination.refuse(key, fmt::format("the source gives no column {}.{}", quote(name),
-                                                     suggest(name, fieldNames(shape.fields))));
+      extraction.destination.refuse(key,
+                                    fmt::format("the source gives no column {}.{}", quote(name),
+                                                suggest(name, fieldNames(shape.fields))));
     }
     positions.push_back(*found);
   }
@@ -108,8 +109,9 @@ void requireDistinctNames(const Section& table, const Schema& columns) {
 TableLayout readTableLayout(const Extraction& extraction, const Shape& shape) {
   const Section& table = extraction.destination;
   if (shape.isDelta() && shape.partOfKey && !table.has("key")) {
-    table.refuse("table", "`columns` leaves out a part of the key, so rows cannot be told apart. "
-                          "Add it, or name the key of totals with `key`.");
+    table.refuse("table",
+                 "`columns` leaves out a part of the key, so rows cannot be told apart. "
+                 "Add it, or name the key of totals with `key`.");
   }
   const Positions own = shape.partOfKey ? Positions() : positionsWhere(shape, &Field::key);
   const Positions key = table.has("key") ? readFields(extraction, shape, "key") : own;

@@ -22,6 +22,10 @@ bool startDetached(std::function<void()> work) {
   pthread_attr_setstacksize(&attributes, stackBytes);
   pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
   const auto body = [](void* given) -> void* {
+    // A thread that is woken then waits its turn, where it would have interrupted the one that woke
+    // it.
+    const sched_param none{};
+    pthread_setschedparam(pthread_self(), SCHED_BATCH, &none);
     (*std::unique_ptr<Work>(static_cast<Work*>(given)))();
     return nullptr;
   };

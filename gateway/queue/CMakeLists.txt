@@ -1,1 +1,1 @@
-add_layer(queue ON store spdlog::spdlog PACKAGES libxxhash libzstd)
+add_layer(queue ON store spdlog::spdlog PACKAGES libxxhash liblz4)

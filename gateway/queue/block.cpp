@@ -1,15 +1,13 @@
 #include "gateway/queue/block.hpp"
 
 #include <fmt/core.h>
+#include <lz4.h>
 #include <xxhash.h>
-#include <zstd.h>
 
 #include <boost/endian/arithmetic.hpp>
 #include <cstring>
 
 #include "datasource/error.hpp"
-#include "datasource/handle.hpp"
-#include "datasource/pool.hpp"
 
 namespace deltagate {
 namespace {
@@ -30,28 +28,6 @@ struct Prefix {
 
 /// Below this size, compressing costs more than it saves.
 constexpr std::size_t compressFromBytes = 512;
-constexpr int compressionLevel = 1;
-
-struct Codec {
-  Handle<ZSTD_CCtx, ZSTD_freeCCtx> compressor{ZSTD_createCCtx()};
-  Handle<ZSTD_DCtx, ZSTD_freeDCtx> decompressor{ZSTD_createDCtx()};
-  std::string buffer;
-
-  std::string_view compress(std::string_view plain) {
-    buffer.resize(std::max(buffer.size(), ZSTD_compressBound(plain.size())));
-    const std::size_t size = ZSTD_compressCCtx(compressor.get(), buffer.data(), buffer.size(),
-                                               plain.data(), plain.size(), compressionLevel);
-    if (ZSTD_isError(size) != 0) {
-      throw Error(ErrorName::Busy, fmt::format("Cannot compress: {}.", ZSTD_getErrorName(size)));
-    }
-    return {buffer.data(), size};
-  }
-};
-
-Pool<Codec>::Loan borrowCodec() {
-  static Pool<Codec> codecs(8);
-  return codecs.borrow();
-}
 
 Prefix prefixOf(std::string_view bytes) {
   Prefix prefix{};
@@ -83,13 +59,21 @@ std::string packBlock(const Batch& batch, std::uint32_t version, std::string_vie
   prefix.compressed = batch.bytes().size() >= compressFromBytes ? 1 : 0;
   prefix.senderBytes = static_cast<std::uint8_t>(sender.size());
 
-  const auto codec = prefix.compressed != 0 ? borrowCodec() : nullptr;
-  const std::string_view records = codec ? codec->compress(batch.bytes()) : batch.bytes();
-  std::string packed;
-  packed.reserve(sizeof prefix + sender.size() + records.size());
-  packed.append(reinterpret_cast<const char*>(&prefix), sizeof prefix)
-      .append(sender)
-      .append(records);
+  std::string packed(reinterpret_cast<const char*>(&prefix), sizeof prefix);
+  packed += sender;
+  if (prefix.compressed == 0) {
+    packed += batch.bytes();
+    return packed;
+  }
+  const int plainBytes = static_cast<int>(batch.bytes().size());
+  const int room = LZ4_compressBound(plainBytes);
+  const auto buffer =
+      std::make_unique_for_overwrite<char[]>(static_cast<std::size_t>(room));  // NOLINT(*-c-arrays)
+  const int size = LZ4_compress_default(batch.bytes().data(), buffer.get(), plainBytes, room);
+  if (size <= 0) {
+    throw Error(ErrorName::TooLarge, "A record is too large to be stored.");
+  }
+  packed.append(buffer.get(), static_cast<std::size_t>(size));
   return packed;
 }
 
@@ -124,11 +108,11 @@ void unpackBlock(const StoredBlock& block, Batch& batch) {
   const Prefix prefix = prefixOf(block.bytes);
   const std::string_view records = block.bytes.substr(sizeof prefix + prefix.senderBytes);
   char* const plain = batch.overwrite(prefix.records, prefix.plainBytes);
-  const std::size_t size =
-      prefix.compressed == 0
-          ? records.copy(plain, prefix.plainBytes)
-          : ZSTD_decompressDCtx(borrowCodec()->decompressor.get(), plain, prefix.plainBytes,
-                                records.data(), records.size());
+  const std::size_t size = prefix.compressed == 0
+                               ? records.copy(plain, prefix.plainBytes)
+                               : static_cast<std::size_t>(LZ4_decompress_safe(
+                                     records.data(), plain, static_cast<int>(records.size()),
+                                     static_cast<int>(prefix.plainBytes)));
   if (size != prefix.plainBytes) {
     damaged(block);
   }

@@ -54,10 +54,11 @@ class Runtime {
   std::size_t received_ = 0;
 };
 
-/// gSOAP frees nothing of a request unless it is told to.
+/// gSOAP frees nothing of a request unless it is told to. `soap_end` would also sweep its large
+/// tables, which the next request does anyway.
 void endRequest(::soap* context) {
   soap_destroy(context);
-  soap_end(context);
+  soap_dealloc(context, nullptr);
 }
 
 std::string valueOf(const std::string* text) { return text == nullptr ? "" : *text; }
@@ -134,7 +135,6 @@ class Exchange {
   /// Leaves in the context the headers of the reply, for a receipt and a fault alike.
   void readHeaders() {
     ::soap* const context = soap_.get();
-    soap_begin(context);
     const bool failed = soap_begin_recv(context) != 0 || soap_envelope_begin_in(context) != 0 ||
                         soap_recv_header(context) != 0 || soap_body_begin_in(context) != 0;
     const SOAP_ENV__Header* const sent = std::exchange(context->header, nullptr);
@@ -208,6 +208,9 @@ class Exchange {
     const std::string reason = exception.Name + ": " + exception.Text;
 
     runtime_.reply.clear();
+    if (context->header == nullptr) {
+      soap_begin(context);  // forgets the namespaces of the request before
+    }
     soap_set_version(context, isSoap12() ? 2 : 1);
     context->fault = nullptr;
     *soap_faultcode(context) = code;

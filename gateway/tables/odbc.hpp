@@ -49,7 +49,8 @@ class Handle {
   std::string secret_;
 };
 
-/// How a text value is fetched: as ODBC's UTF-16, or as the bytes of a connection that speaks UTF-8.
+/// How a text value is fetched: as ODBC's UTF-16, or as the bytes of a connection that speaks
+/// UTF-8.
 enum class TextForm : std::uint8_t { Wide, Bytes };
 
 /// Columns count from 0, and are read once each, in order.

@@ -13,8 +13,8 @@ namespace {
 
 class OdbcRows final : public Rows {
  public:
-  OdbcRows(const odbc::Handle& connection, const std::stop_token& stop, odbc::TextForm form, const std::string& sql,
-           Schema schema, const Parameters& parameters)
+  OdbcRows(const odbc::Handle& connection, const std::stop_token& stop, odbc::TextForm form,
+           const std::string& sql, Schema schema, const Parameters& parameters)
       : statement_(connection, stop, form), schema_(std::move(schema)) {
     statement_.run(sql, parameters);
   }
@@ -115,9 +115,11 @@ class OdbcDatabase final : public Database {
     mark_ = infoText(SQL_IDENTIFIER_QUOTE_CHAR);
     const std::string product = infoText(SQL_DBMS_NAME);
     isMySql_ = product == "MariaDB" || product == "MySQL";
-    if (isMySql_ && OdbcDatabase::query("SELECT @@character_set_results", {}).at(0).at(0) != "utf8mb4") {
-      throw Error(ErrorName::Failed, "ODBC: this connection would lose characters. Put CHARSET=utf8mb4 into its "
-"string.");
+    if (isMySql_ &&
+        OdbcDatabase::query("SELECT @@character_set_results", {}).at(0).at(0) != "utf8mb4") {
+      throw Error(ErrorName::Failed,
+                  "ODBC: this connection would lose characters. Put CHARSET=utf8mb4 into its "
+                  "string.");
     }
     if (trim(mark_).empty()) {
       throw Error(ErrorName::Failed, "ODBC: this driver cannot quote names, so it is not used.");
@@ -172,7 +174,9 @@ class OdbcDatabase final : public Database {
 
   std::unique_ptr<Rows> stream(const std::string& sql, const Schema& schema,
                                const Parameters& parameters) override {
-    return std::make_unique<OdbcRows>(connection_, stop_, isMySql_ ? odbc::TextForm::Bytes : odbc::TextForm::Wide, sql, schema, parameters);
+    return std::make_unique<OdbcRows>(connection_, stop_,
+                                      isMySql_ ? odbc::TextForm::Bytes : odbc::TextForm::Wide, sql,
+                                      schema, parameters);
   }
 
   void begin(Isolation isolation) override {
