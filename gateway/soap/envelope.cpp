@@ -17,6 +17,7 @@ void Skeleton::checkSize(std::size_t more) const {
 }
 
 void Skeleton::beginTag(std::string_view space, std::string_view name) {
+  xml_.resize(tagEnd_);
   checkSize(space.size() + name.size());
   if (xml_.empty()) {
     xml_.reserve(kibibyte / 2);
@@ -30,9 +31,14 @@ void Skeleton::beginTag(std::string_view space, std::string_view name) {
   open_.push_back({space, name});
 }
 
+void Skeleton::endTag(bool closing) {
+  tagEnd_ = (xml_ += '>').size();
+  afterChild_ = closing;
+}
+
 void Skeleton::open(std::string_view space, std::string_view name) {
   beginTag(space, name);
-  xml_ += '>';
+  endTag(false);
 }
 
 XmlHandler& Skeleton::start(const XmlElement& element) {
@@ -49,7 +55,7 @@ XmlHandler& Skeleton::start(const XmlElement& element) {
       xml_ += '"';
     }
   }
-  xml_ += '>';
+  endTag(false);
   return *this;
 }
 
@@ -59,7 +65,11 @@ void Skeleton::text(std::string_view piece, std::uint64_t /*line*/) {
 }
 
 void Skeleton::end() {
-  xml_.append(open_.back().space.empty() ? "</" : "</n:").append(open_.back().name) += '>';
+  if (afterChild_) {
+    xml_.resize(tagEnd_);
+  }
+  xml_.append(open_.back().space.empty() ? "</" : "</n:").append(open_.back().name);
+  endTag(true);
   open_.pop_back();
 }
 

@@ -12,7 +12,8 @@ enum class Version : std::uint8_t { Unknown, Soap11, Soap12 };
 
 /// What the generated handlers read in place of the request: a small copy in plain UTF-8, with
 /// every namespace spelt out, since gSOAP misreads much that XML allows. As a handler it copies
-/// all that it is told. Throws TOO_LARGE.
+/// all that it is told, but for text between elements, at which gSOAP would pass over the elements
+/// that follow. Throws TOO_LARGE.
 class Skeleton final : public XmlHandler {
  public:
   /// Starts an element that the request spells differently; `end` closes it.
@@ -31,10 +32,13 @@ class Skeleton final : public XmlHandler {
   };
 
   void beginTag(std::string_view space, std::string_view name);
+  void endTag(bool closing);
   void checkSize(std::size_t more) const;
 
   std::string xml_;
   std::vector<Open> open_;
+  std::size_t tagEnd_ = 0;
+  bool afterChild_ = false;
 };
 
 /// Holds a document to the shape of a SOAP request: an envelope, perhaps a header, and a body with
