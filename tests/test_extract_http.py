@@ -174,6 +174,11 @@ def test_a_refused_bundle_can_be_parked_but_a_refused_sign_in_stops_the_job(dg, 
     (reject,) = dg.json("rejects")["rejects"]
     assert "not 2" in reject["error"]["text"]
     assert json.loads(dg.run("rejects", reject["id"]).stdout)["records"][0]["ID"] == 2
+    assert "stays parked" in dg.refusal("rejects", "retry", reject["id"])
+    receiver.answer = lambda _post: OK
+    dg.run("rejects", "retry", reject["id"])
+    assert [one["ID"] for one in receiver.records()] == [1, 3, 2]
+    assert len({one.key for one in receiver.posts}) == 3 and dg.json("rejects")["rejects"] == []
 
 
 @pytest.mark.parametrize("sign_in, header", [

@@ -51,7 +51,7 @@ bool isHttp(std::string_view url) {
 
 std::string readUrl(const Section& table, std::string_view key,
                     const std::filesystem::path& folder) {
-  const std::string url = table.requiredText(key);
+  std::string url = table.requiredText(key);
   const tables::Engine engine = tables::engineOf(url);
   if (!isHttp(url) && engine == tables::Engine::Sqlite) {
     if (url.empty() || url.find("://") != std::string::npos) {

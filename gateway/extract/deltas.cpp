@@ -133,7 +133,7 @@ class DeltaDelivery {
     const Cut cut = nextCut();
     destination_->begin(cut);
     std::uint64_t passed = 0;
-    while (reader.seq() < cut.endSeq && !(passed >= cut.records && reader.atMessageEnd()) &&
+    while (reader.seq() < cut.endSeq && (passed < cut.records || !reader.atMessageEnd()) &&
            reader.next()) {
       if (const Record& record = reader.record(); filter_.matches(record)) {
         destination_->add(project_(record));

@@ -69,8 +69,8 @@ std::string narrow(std::u16string_view units) {
   return utf_to_utf<char>(units.begin(), units.end(), boost::locale::conv::stop);
 }
 
-Handle::Handle(SQLSMALLINT kind, const Handle* parent, std::string secret)
-    : kind_(kind), secret_(parent == nullptr ? std::move(secret) : parent->secret_) {
+Handle::Handle(SQLSMALLINT kind, const Handle* parent, const std::string& secret)
+    : kind_(kind), secret_(parent == nullptr ? secret : parent->secret_) {
   if (!SQL_SUCCEEDED(SQLAllocHandle(kind, parent == nullptr ? nullptr : parent->get(), &handle_))) {
     throw Error(ErrorName::Failed, "ODBC: the driver manager gives no handle.");
   }

@@ -30,7 +30,7 @@ std::string narrow(std::u16string_view units);
 class Handle {
  public:
   /// `secret` is kept out of the errors of this handle and its children.
-  Handle(SQLSMALLINT kind, const Handle* parent, std::string secret = {});
+  Handle(SQLSMALLINT kind, const Handle* parent, const std::string& secret = {});
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
   ~Handle();
