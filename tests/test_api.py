@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import subprocess
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from urllib.parse import quote
@@ -10,7 +11,9 @@ from urllib.parse import quote
 import jsonschema
 import pytest
 
+from tests import soap
 from tests.api import Api, basic
+from tests.harness import PROGRAM, ROOT, SAMPLES
 
 ORDERS = """
 [datasource]
@@ -184,3 +187,16 @@ def test_the_description_has_every_route_and_no_other(api):
     for path, item in api.description["paths"].items():
         for method in item.keys() - {"parameters"}:
             assert item[method].keys() >= {"x-roles", "summary", "responses"}, (method, path)
+
+
+def test_the_manuals_examples_work(dg):
+    dg.run("activate", SAMPLES / "sales.toml")
+    gateway = dg.serve()
+    soap.post(gateway, (SAMPLES / "refused.xml").read_bytes())
+    pages = "".join((ROOT / "docs" / page).read_text() for page in ("api.md", "rejects.md"))
+    script = "".join(re.findall(r"```sh\n(.*?)```", pages, re.DOTALL))
+    path = f"{PROGRAM.parent}:{dg.environment['PATH']}"
+    subprocess.run(["bash", "-ec", script], cwd=dg.folder, check=True, timeout=120,
+                   env={**dg.environment, "PATH": path, "API": gateway.url + "/api"})
+    [status] = dg.json("status")["datasources"]
+    assert [status["records"], status["rejects"], status["subscribers"][0]["lag"]] == [4, 0, 3]

@@ -46,7 +46,7 @@ void printReject(Store& store, const Reject& reject) {
   // A terminal would obey the sender's control characters.
   for (const auto line : std::views::split(body, '\n')) {
     const std::string_view text(line.begin(), line.end());
-    printLine(excerpt(text.substr(0, text.find_last_not_of('\r') + 1), body.size()));
+    printLine(excerpt(text.substr(0, text.find_last_not_of('\r') + 1), SIZE_MAX));
   }
 }
 

@@ -334,7 +334,7 @@ json::object toJson(const Reject& reject) {
           {reject.owner.kind == Kind::DataSource ? "datasource" : "extraction", reject.owner.name},
           {"kept_at", formatTime(reject.keptAt)},
           {"sender", reject.sender},
-          {"message_id", excerpt(reject.messageId, limit::messageIdBytes)},
+          {"message_id", excerpt(reject.messageId, kibibyte)},
           {"format", reject.format},
           {"encoding", excerpt(reject.settings.encoding)},
           {"bytes", reject.bytes ? json::value(*reject.bytes) : json::value()},
