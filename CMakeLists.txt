@@ -22,7 +22,8 @@ set(warnings -Wall -Wextra -Werror -Wshadow -Wconversion -Wno-missing-field-init
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-shadow -Wshadow=local>)
 
 # add_layer(NAME [ON layer...] [PACKAGES pkg-config name...] [LIBRARIES target...])
-# Makes a library of every source file in the current folder and below.
+# Makes a library of every source file in the current folder and below. It may include the headers
+# of the layers that it stands on, and of no others.
 function(add_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "ON;PACKAGES;LIBRARIES")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
@@ -35,6 +36,16 @@ function(add_layer name)
     pkg_check_modules(${name}_packages REQUIRED IMPORTED_TARGET GLOBAL ${layer_PACKAGES})
     target_link_libraries(${name} PRIVATE PkgConfig::${name}_packages)
   endif()
+
+  set(below ${name})
+  foreach(layer IN LISTS layer_ON)
+    list(APPEND below $CACHE{${layer}_stands_on})
+  endforeach()
+  set(${name}_stands_on "${below}" CACHE INTERNAL "")
+  list(JOIN below "," allowed)
+  add_custom_command(TARGET ${name} PRE_LINK
+    COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR} -DALLOWED=${allowed}
+            -P ${PROJECT_SOURCE_DIR}/cmake/check_includes.cmake)
 endfunction()
 
 add_subdirectory(datasource)
@@ -50,6 +61,7 @@ add_subdirectory(gateway/soap)
 add_subdirectory(gateway/api)
 add_subdirectory(gateway/monitor)
 add_subdirectory(gateway/cli)
+add_subdirectory(packaging)
 
 option(DELTAGATE_TESTS "Build the tests" OFF)
 if(DELTAGATE_TESTS)

@@ -1,0 +1,12 @@
+# Fails if a file in FOLDER includes a header of a layer that is not in ALLOWED.
+file(GLOB_RECURSE files ${FOLDER}/*.cpp ${FOLDER}/*.hpp)
+foreach(file IN LISTS files)
+  file(STRINGS ${file} includes REGEX "^#include \"(datasource|gateway|tests)/")
+  foreach(include IN LISTS includes)
+    string(REGEX MATCH "\"(gateway/)?([a-z]+)/" ignored "${include}")
+    set(layer ${CMAKE_MATCH_2})
+    if(NOT ",${ALLOWED}," MATCHES ",${layer},")
+      message(FATAL_ERROR "${file}: ${include}: this layer does not stand on ${layer}")
+    endif()
+  endforeach()
+endforeach()
