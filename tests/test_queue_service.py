@@ -193,8 +193,8 @@ def test_a_reader_looks_and_a_subscriber_moves_on_their_own_datasources(dg, gate
                stdin="a long password")
     calls = {"Status": (), "Subscribe": ("audit",), "Fetch": ("audit",), "Confirm": ("audit", 0)}
     client = connect(gateway, "reader")
-    for user, allowed in [("reader", ["Status"]), ("mover", calls), ("other", []), ("sender", []),
-                          (None, [])]:
+    for user, allowed in [("mover", calls), ("reader", ["Status", "Fetch"]), ("other", []),
+                          ("sender", []), (None, [])]:
         client.transport.session.auth = user and (user, "a long password")
         for name, arguments in calls.items():
             if name in allowed:

@@ -71,6 +71,7 @@ inline Option whereOption(std::vector<std::string>& where) {
 Commands definitionCommands();
 Commands fileCommands();
 Commands jobCommands();
+Commands messagesCommands();
 Commands migrateCommands();
 Commands queueCommands();
 Commands serveCommands();

@@ -132,7 +132,7 @@ int run(int argc, char** argv) {
   Commands commands;
   for (const auto& group :
        {definitionCommands, wsdlCommands, serveCommands, fileCommands, statusCommands,
-        queueCommands, jobCommands, userCommands, migrateCommands}) {
+        queueCommands, messagesCommands, jobCommands, userCommands, migrateCommands}) {
     std::ranges::move(group(), std::back_inserter(commands));
   }
   for (const Command& command : commands) {

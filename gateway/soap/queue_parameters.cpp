@@ -18,7 +18,7 @@ const QueueOperation& calledOperation(const XmlElement& call) {
       {"List", Role::Reader, {}, 0},
       {"Status", Role::Reader, {"datasource"}, 1},
       {"Subscribe", Role::Subscriber, {"datasource", "subscriber", "where", "start"}, 2},
-      {"Fetch", Role::Subscriber, {"datasource", "subscriber", "size", "wait"}, 2},
+      {"Fetch", Role::Reader, {"datasource", "subscriber", "size", "wait"}, 2},
       {"Confirm", Role::Subscriber, {"datasource", "subscriber", "lastSeq"}, 3}};
   const auto found = std::ranges::find(operations, call.name, &QueueOperation::name);
   if (found == operations.end() || call.space() != queueNamespace) {
