@@ -8,3 +8,4 @@ target_link_libraries(unit_tests PRIVATE cli Boost::unit_test_framework rapidche
 target_compile_options(unit_tests PRIVATE -O0)
 
 add_subdirectory(bench)
+add_subdirectory(fuzz)

@@ -1,0 +1,11 @@
+# With another compiler than clang they are only compiled, for its warnings and the linter.
+foreach(name filter request values)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    add_executable(fuzz_${name} ${name}.cpp)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${name}.cpp)
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE soap)
+  target_compile_definitions(fuzz_${name} PRIVATE SAMPLES="${PROJECT_SOURCE_DIR}/samples/")
+endforeach()

@@ -1,0 +1,1 @@
+<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"><s:Body><Subscribe xmlns="urn:deltagate:queue"><datasource>SALES</datasource><subscriber>a</subscriber><where>MATERIAL = 1</where><start>now</start></Subscribe></s:Body></s:Envelope>
