@@ -53,6 +53,12 @@ class Batch {
   /// Adds text that is canonical already.
   void addCell(Cell cell);
 
+  /// Adds whole cells, given as a stretch of another batch's bytes.
+  void addCells(std::string_view bytes) {
+    std::memcpy(room(bytes.size()), bytes.data(), bytes.size());
+    size_ += bytes.size();
+  }
+
   /// Adds the canonical form of `text`, as `readValue` gives it. A refused value becomes null.
   Reading addValue(const Field& field, std::string_view text, std::string& why) {
     char* const out = room(roomFor(field, text) + longPrefixBytes) + 1;

@@ -205,6 +205,22 @@ def test_sqlite_conflict_clauses_leave_no_row_behind(cdc, table):
 
 
 @on("sqlite-triggers")
+def test_a_default_that_is_a_bare_word_breaks_no_write(cdc):
+    cdc.sql("CREATE TABLE t (id INTEGER PRIMARY KEY, note TEXT NOT NULL UNIQUE DEFAULT none)")
+    cdc.watch_into_files(initial_load=False)
+    cdc.sql("INSERT INTO t (id) VALUES (1)", "REPLACE INTO t (id) VALUES (2)")
+    assert cdc.changes("id", "note") == [("I", 1, "none"), ("D", 1, "none"), ("I", 2, "none")]
+
+
+@on("sqlite-compare")
+def test_a_computed_column_of_a_view_keeps_its_type_when_the_view_is_empty(cdc):
+    cdc.sql(ORDERS, THREE, "CREATE VIEW v AS SELECT id, amount * 2 AS amount FROM t")
+    cdc.watch_into_files(table="v", key=["id"], initial_load=False, **ABR)
+    cdc.sql("DELETE FROM t")
+    assert cdc.changes("amount") == [("D", -20), ("D", -40), ("D", -60)]
+
+
+@on("sqlite-triggers")
 def test_replace_through_a_second_unique_index_deletes_that_row(cdc):
     cdc.sql(ORDERS, THREE, "CREATE UNIQUE INDEX notes ON t (note)")
     cdc.watch_into_files(initial_load=False)
@@ -213,7 +229,8 @@ def test_replace_through_a_second_unique_index_deletes_that_row(cdc):
 
 
 @on("postgresql-triggers")
-def test_a_writer_needs_no_rights_on_the_log_and_its_settings_change_no_value(cdc):
+@pytest.mark.parametrize("columns", [[], ["id", "a", "c"], ["id", "d", "e"], ["id", "f"]])
+def test_a_writer_needs_no_rights_on_the_log_and_its_settings_change_no_value(cdc, columns):
     values = """0.1::float8 + 0.2, 1.1, '2024-02-03', '2024-02-03 04:05:06.789+02', '\\x00ff',
         '1 day 2 hours', 12.34, '10.0.0.1', 'null', '{"b": 1,  "a": "\\u0000"}', '[0:1]={1,NULL}',
         'ab', true, E'tab\\t"q"\\\\N\\n', 1.500, '(,)', 'NULL'"""
@@ -221,7 +238,7 @@ def test_a_writer_needs_no_rights_on_the_log_and_its_settings_change_no_value(cd
             "CREATE TABLE t (id int PRIMARY KEY, a float8, b real, c date, d timestamptz, e bytea, "
             "f interval, g money, h inet, i jsonb, j json, k int[], l char(5), m bool, n text, "
             "o numeric, p pair, q text)", f"INSERT INTO t VALUES (1, {values})")
-    cdc.watch_into_files()
+    cdc.watch_into_files(**({"columns": columns} if columns else {}))
     (loaded,) = cdc.records()
     user, _ = cdc.new_user("INSERT")
     cdc.sql("CREATE SCHEMA trap", "GRANT USAGE ON SCHEMA trap TO PUBLIC",

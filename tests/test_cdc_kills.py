@@ -1,5 +1,6 @@
 """Table CDC beside concurrent writers, with its jobs killed at random moments."""
 
+import os
 import random
 import sqlite3
 import subprocess
@@ -12,9 +13,10 @@ import psycopg2
 import pymysql
 import pytest
 
-from tests.cdc import ABR, ORDERS, WAYS, Cdc
+from tests.cdc import ABR, ORDERS, WAYS, Cdc, cdc_fixture, on  # noqa: F401
 from tests.extractions import Database
 from tests.harness import SEED, Deltagate
+from tests.postgres import wait_until
 
 ROWS = 6000
 KILLS = 30
@@ -103,3 +105,19 @@ def test_the_replica_and_the_totals_end_equal_to_the_source(request, tmp_path, w
         cdc.run("totals")
         assert totals.sql("SELECT note, _count, amount FROM totals ORDER BY 1") == cdc.sql(
             "SELECT note, count(*), sum(amount) FROM t WHERE amount > 0 GROUP BY note ORDER BY 1")
+
+
+@on("sqlite-triggers", "sqlite-compare")
+def test_a_load_that_is_killed_while_it_is_staged_leaves_no_record_behind(cdc):
+    rows = 30000
+    cdc.sql(ORDERS, f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT {rows}) "
+                    "INSERT INTO t SELECT i, hex(randomblob(500)), i FROM n")
+    cdc.watch_into_files(**ABR)
+    job = cdc.dg.start("run", "files")
+    wait_until(lambda: os.stat(cdc.dg.store).st_size > 3e6)
+    job.kill()
+    job.wait()
+    cdc.sql("DELETE FROM t WHERE id <= 10")
+    records = cdc.records()
+    assert [one["_seq"] for one in records] == list(range(1, len(records) + 1))
+    assert sum(one["amount"] for one in records) == sum(range(11, rows + 1))

@@ -248,6 +248,8 @@ def test_a_change_of_a_column_stops_just_the_jobs_that_read_it(cdc, change):
                              "ALTER TABLE t ENABLE TRIGGER ALL"], "disabled"),
     ("postgresql-triggers", ["ALTER TABLE t DISABLE TRIGGER {}", "{write}",
                              "ALTER TABLE t ENABLE ALWAYS TRIGGER {}"], "without the triggers"),
+    ("postgresql-triggers", ["ALTER SCHEMA public RENAME TO away", "SET search_path = away",
+                             "{write}", "ALTER SCHEMA away RENAME TO public"], "without the"),
     ("postgresql-triggers", ["DROP TRIGGER {}_truncate ON t", "TRUNCATE t"], "without the"),
     ("postgresql-triggers", ["ALTER TABLE t ALTER amount TYPE int USING amount * 2"], "without"),
     ("postgresql-triggers", ["ALTER TABLE t RENAME note TO n", "{write}",

@@ -87,7 +87,8 @@ class Comparison {
     if (before != row.value) {
       note(before, row.value);
     }
-    addImage(page_, Mode::After, row.value);
+    page_.beginRecord();
+    page_.addCells(row.value);
     lastKey_ = row.key;
     rows_.advance();
   }

@@ -25,13 +25,6 @@ std::vector<Image> imagesOf(const Batch& batch, std::size_t fields) {
   return images;
 }
 
-void addImage(Batch& batch, Mode mode, Image image) {
-  batch.beginRecord(mode);
-  while (!image.empty()) {
-    batch.addCell(BatchReader::takeCell(image));
-  }
-}
-
 std::uint64_t hashOf(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
 void scanTable(const Context& context, tables::Database& database, const Watch& watch,

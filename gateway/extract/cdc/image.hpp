@@ -9,7 +9,6 @@ using Image = std::string_view;
 
 /// The images of a batch's records, which have `fields` cells each.
 std::vector<Image> imagesOf(const Batch& batch, std::size_t fields);
-void addImage(Batch& batch, Mode mode, Image image);
 
 std::uint64_t hashOf(std::string_view bytes);
 

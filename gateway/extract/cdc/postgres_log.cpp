@@ -16,7 +16,8 @@ namespace {
 /// Starts a query about the table $1, and its partitions or children.
 constexpr std::string_view withTree = R"(
     WITH RECURSIVE ids (id) AS (
-      SELECT to_regclass($1)::oid UNION SELECT inhrelid FROM pg_inherits JOIN ids ON inhparent = id),
+      SELECT to_regclass($1)::oid
+      UNION SELECT inhrelid FROM pg_inherits JOIN ids ON inhparent = id),
     tree AS (SELECT c.* FROM pg_class c JOIN ids ON c.oid = id) )";
 
 /// The rows' text is built apart from the INSERT, so that an error, as after a change of a column,
@@ -27,7 +28,9 @@ DECLARE
   o text[];
   n text[];
 BEGIN
-  IF TG_OP = 'TRUNCATE' THEN
+  IF to_regclass({logName}) IS NULL THEN
+    RETURN NULL;
+  ELSIF TG_OP = 'TRUNCATE' THEN
     BEGIN
       IF EXISTS (SELECT FROM pg_trigger WHERE tgrelid = TG_RELID AND tgname = '{name}') THEN
         EXECUTE {copy} || TG_RELID::regclass || ' old';
@@ -49,13 +52,14 @@ BEGIN
   RETURN NULL;
 END)";
 
-/// A trigger's own xmin shows that it was disabled for a while, a file node a rewrite or TRUNCATE,
-/// and the server's start that an unlogged table may have been emptied.
+/// An xmin shows that a trigger was disabled or the log renamed for a while, a file node a rewrite
+/// or TRUNCATE, and the server's start that an unlogged table may have been emptied.
 constexpr std::string_view fingerprintQuery = R"(
     SELECT md5(string_agg(fact, ';' ORDER BY fact)) FROM (
       SELECT concat_ws(' ', oid, relfilenode, row_security_active(oid),
         CASE relpersistence WHEN 'u' THEN pg_postmaster_start_time() END) FROM tree
-      UNION ALL SELECT concat_ws(' ', oid, relfilenode) FROM pg_class WHERE oid = to_regclass($3)
+      UNION ALL SELECT concat_ws(' ', c.oid, c.xmin, n.xmin) FROM pg_class c
+        JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = to_regclass($3)
       UNION ALL SELECT concat_ws(' ', attnum, xmin) FROM pg_attribute
         WHERE attrelid = to_regclass($1)
       UNION ALL SELECT concat_ws(' ', t.oid, t.xmin, p.xmin) FROM pg_trigger t
@@ -66,6 +70,26 @@ constexpr std::string_view fingerprintQuery = R"(
         JOIN pg_type t ON t.oid = atttypid
         JOIN pg_enum e ON enumtypid IN (t.oid, typelem, typbasetype)
         WHERE attrelid = to_regclass($1)) facts (fact))";
+
+/// The settings that the columns' text depends on. Each costs a writer time, for every row.
+std::string formatsFor(const tables::Table& table) {
+  using enum Type;
+  std::string clauses;
+  for (const auto& [setting, types] : {std::pair("DateStyle", std::vector{Dats, DateTime, UtcLong}),
+                                       {"TimeZone", {UtcLong}},
+                                       {"IntervalStyle", {}},
+                                       {"extra_float_digits", {Fltp}},
+                                       {"bytea_output", {Raw}}}) {
+    for (const auto& [field, nativeType, pushdown] : table.columns) {
+      const bool mayHoldAnything = field.type == String && pushdown == tables::Pushdown::None;
+      if (mayHoldAnything || std::ranges::count(types, field.type) != 0) {
+        clauses += fmt::format(" SET {} FROM CURRENT", setting);
+        break;
+      }
+    }
+  }
+  return clauses;
+}
 
 class PostgresLog final : public ChangeLog {
  public:
@@ -195,7 +219,8 @@ class PostgresLog final : public ChangeLog {
     const std::string trigger = name_ + "_truncate";
     for (const tables::Row& row : database_.query(std::string(withTree) + R"(
              SELECT oid::regclass FROM tree WHERE relkind = 'r' AND NOT EXISTS (
-               SELECT FROM pg_trigger WHERE tgrelid = tree.oid AND tgname = $2 AND tgenabled = 'A'))",
+               SELECT FROM pg_trigger
+               WHERE tgrelid = tree.oid AND tgname = $2 AND tgenabled = 'A'))",
                                                   {{table()}, {trigger}})) {
       database_.execute(fmt::format("DROP TRIGGER IF EXISTS {} ON {}", trigger, *row[0]));
       createTrigger(trigger, "BEFORE TRUNCATE", *row[0], "STATEMENT");
@@ -237,14 +262,12 @@ class PostgresLog final : public ChangeLog {
     }
   }
 
-  /// It runs with our rights and our settings, whoever writes.
+  /// It runs with our rights and our formats, whoever writes.
   void writeFunction() {
-    database_.execute(fmt::format(R"(
-        CREATE OR REPLACE FUNCTION {}() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
-          SET search_path = pg_catalog, pg_temp SET DateStyle FROM CURRENT SET TimeZone FROM CURRENT
-          SET IntervalStyle FROM CURRENT SET extra_float_digits FROM CURRENT
-          SET bytea_output FROM CURRENT AS {})",
-                                  object(""), literal(body())));
+    database_.execute(
+        fmt::format("CREATE OR REPLACE FUNCTION {}() RETURNS trigger LANGUAGE plpgsql "
+                    "SECURITY DEFINER SET search_path = pg_catalog, pg_temp{} AS {}",
+                    object(""), formatsFor(watch_.table), literal(body())));
   }
 
   std::string body() {
@@ -252,7 +275,8 @@ class PostgresLog final : public ChangeLog {
                                          object("_log"), textsOf("old"));
     return fmt::format(functionBody, fmt::arg("name", name_), fmt::arg("copy", literal(copy)),
                        fmt::arg("old", textsOf("old")), fmt::arg("new", textsOf("new")),
-                       fmt::arg("log", object("_log")));
+                       fmt::arg("log", object("_log")),
+                       fmt::arg("logName", literal(object("_log"))));
   }
 
   /// `concat` gives a value the text that COPY gives it, which a cast does not always.

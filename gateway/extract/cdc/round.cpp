@@ -132,14 +132,14 @@ void Round::add(std::string_view time, Image before, Image after) {
 }
 
 void Round::addRecord(Mode mode, Image image, std::string_view operation, std::string_view time) {
+  batch_.beginRecord(mode);
   if (isNegated(mode)) {
-    batch_.beginRecord(mode);
     for (const Field& field : fields_) {
       const Cell cell = BatchReader::takeCell(image);
       batch_.addCell(cell && field.keyFigure ? Cell(negate(*cell)) : cell);
     }
   } else {
-    addImage(batch_, mode, image);
+    batch_.addCells(image);
   }
   batch_.addCell(operation);
   batch_.addCell(time);

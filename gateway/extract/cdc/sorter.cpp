@@ -44,6 +44,9 @@ bool precedes(const Sorter::Item& a, const Sorter::Item& b) {
 }  // namespace
 
 void Sorter::add(const Item& item) {
+  if (slots_.empty()) {
+    unsorted_.reserve(memoryBytes_);  // growing by steps would touch twice the pages
+  }
   std::array<unsigned char, sizeof(std::uint64_t)> prefix{};
   std::ranges::copy(item.key.substr(0, prefix.size()), prefix.begin());
   slots_.push_back({boost::endian::load_big_u64(prefix.data()), unsorted_.size()});
@@ -69,7 +72,7 @@ void Sorter::sort() {
     return a.prefix == b.prefix ? precedes(itemAt(items + a.offset), itemAt(items + b.offset))
                                 : a.prefix < b.prefix;
   });
-  sorted_.reserve(unsorted_.size());
+  sorted_.reserve(memoryBytes_);
   for (const Slot& slot : slots_) {
     sorted_.append(items + slot.offset, sizeAt(items + slot.offset));
   }

@@ -51,7 +51,7 @@ class Sorter {
   };
 
   /// `progress` is called now and then while items are read, and may throw.
-  explicit Sorter(std::function<void()> progress, std::size_t memoryBytes = 16 * mebibyte)
+  explicit Sorter(std::function<void()> progress, std::size_t memoryBytes = 8 * mebibyte)
       : progress_(std::move(progress)), memoryBytes_(memoryBytes) {}
 
   void add(const Item& item);

@@ -22,7 +22,7 @@ constexpr std::array<std::string_view, 4> triggerSuffixes{"_insert", "_inserted"
 struct IndexColumn {
   std::string name;
   std::string collation = "BINARY";
-  /// What REPLACE puts in place of a null.
+  /// What REPLACE puts in place of a null, if that is a literal.
   std::optional<std::string> fallback;
 };
 
@@ -240,7 +240,8 @@ class SqliteLog final : public ChangeLog {
   std::vector<Index> uniqueIndexes() {
     std::vector<Index> indexes;
     for (const tables::Row& row : database_.query(R"(
-             SELECT c.seqno, c.name, c.coll, iif(t."notnull", t.dflt_value, NULL)
+             SELECT c.seqno, c.name, c.coll,
+               iif(t."notnull" AND t.dflt_value GLOB '[-+0-9'']*', t.dflt_value, NULL)
              FROM pragma_index_list(?1) i, pragma_index_xinfo(i.name) c
                JOIN pragma_table_xinfo(?1) t USING (cid)
              WHERE i."unique" AND c.key ORDER BY i.origin != 'pk', i.name, c.seqno)",

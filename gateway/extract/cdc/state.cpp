@@ -60,13 +60,16 @@ void Context::requireReload(std::string_view cause) const {
 }
 
 void Context::requireSameColumns(tables::Database& database, const Watch& watch) const {
-  const std::optional<tables::Table> table = database.find(watch.table.name);
+  std::optional<tables::Table> table = database.find(watch.table.name);
   if (!table) {
     requireReload("the table is gone");
   }
+  if (database.engine() == tables::Engine::Sqlite) {
+    keepGuessedTypes(watch, *table);
+  }
   std::optional<std::string> difference;
   try {
-    difference = findDifference(watch, makeWatch(*table, extraction, settings), database.engine());
+    difference = findDifference(watch, makeWatch(*table, extraction, settings));
   } catch (const Error& error) {
     throw Error(ErrorName::Conflict,
                 fmt::format("{} no longer fits the definition. {} Mend the definition, activate "

@@ -115,18 +115,24 @@ Watch makeWatch(const tables::Table& table, const Extraction& extraction,
   return watch;
 }
 
-std::optional<std::string> findDifference(const Watch& before, const Watch& now,
-                                          tables::Engine engine) {
+void keepGuessedTypes(const Watch& watch, tables::Table& table) {
+  for (tables::Column& column : table.columns) {
+    const tables::Column* const same = findColumn(watch, column.field.name);
+    if (same != nullptr && same->nativeType == column.nativeType) {
+      column.field.type = same->field.type;
+    }
+  }
+}
+
+std::optional<std::string> findDifference(const Watch& before, const Watch& now) {
   for (const tables::Column& column : before.table.columns) {
     const std::string name = quote(column.field.name);
     const tables::Column* const same = findColumn(now, column.field.name);
     if (same == nullptr) {
       return fmt::format("the column {} is gone", name);
     }
-    // Where SQLite declares no type, ours is a guess from the values of the moment.
     if (same->nativeType != column.nativeType ||
-        (engine != tables::Engine::Sqlite &&
-         describeType(same->field) != describeType(column.field))) {
+        describeType(same->field) != describeType(column.field)) {
       return fmt::format("the column {} has another type", name);
     }
     if (same->field.key != column.field.key) {

@@ -40,9 +40,12 @@ struct Watch {
 /// Throws INVALID_DEFINITION if the settings do not fit the table.
 Watch makeWatch(const tables::Table& table, const Extraction& extraction, const Settings& settings);
 
-/// "the column "a" was added", or nothing if records of `before` still stand for those of `now`.
-std::optional<std::string> findDifference(const Watch& before, const Watch& now,
-                                          tables::Engine engine);
+/// Where SQLite declares no type, ours is a guess from the values of the moment. This gives such
+/// columns the types that they have in `watch`.
+void keepGuessedTypes(const Watch& watch, tables::Table& table);
+
+/// "the column "a" is new", or nothing if records of `before` still stand for those of `now`.
+std::optional<std::string> findDifference(const Watch& before, const Watch& now);
 
 boost::json::object toJson(const Watch& watch);
 Watch watchFromJson(const boost::json::value& json);
