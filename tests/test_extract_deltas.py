@@ -148,6 +148,15 @@ def test_additive_images_add_to_an_overwritten_row_and_keep_its_other_fields(dg,
         [("A", 1, "DE", Decimal("3.3")), ("A", 2, "DE", 4), ("A", 3, "DE", 6)])
 
 
+def test_a_key_that_comes_again_while_a_table_is_loaded_replaces_its_row(dg, each_database):
+    dg.activate(orders(additive=False)
+                + extraction("copy", queue("ORDERS", package_size=1), each_database.table("copy")))
+    for message in ([order(1, 1)], [order(2, 2)], [order(3, 3), order(1, 10)], [order(2, 20)]):
+        post(dg, "ORDERS", message)
+    dg.run("run", "copy")
+    assert amounts(each_database) == [3, 10, 20]
+
+
 def test_sums_are_exact_to_31_digits_and_an_overflow_is_an_error(dg, each_database):
     dg.activate(orders(amount=(31, 2)) + extraction(
         "totals", queue("ORDERS"), each_database.table("totals", key=["LAND"])))

@@ -36,7 +36,9 @@ MARIADB_VALUES = [
     ("varbinary(4)", b"", ""), ("date", "9999-12-31", "9999-12-31"), ("date", "0000-00-00", None),
     ("time(6)", "08:26:00.000001", "08:26:00.000001"), ("year", 2024, 2024),
     ("datetime(6)", "2024-02-29 08:26:00.123456", "2024-02-29T08:26:00.123456"),
-    ("enum('b','a')", "a", "a")]
+    ("enum('b','a')", "a", "a"), ("json", '{"a": 1}', '{"a": 1}'), ("int(5) zerofill", 42, 42),
+    ("varchar(3) collate utf8mb4_bin", "ä", "ä"), ("varchar(3) character set latin1", "ä€", "ä€"),
+    ("decimal(4,1) unsigned", "999.9", "999.9"), ("bit(8)", 255, "/w==")]
 
 
 def read(dg, source, *options):
@@ -81,6 +83,30 @@ def test_every_mariadb_type_arrives_exactly_through_odbc(dg, mariadb):
     assert read(dg, Database(mariadb.url(name)).table(f"{name}.every")) == expected
     assert "no table or view" in refusal_to_activate(
         dg, extraction("x", Database(mariadb.url(name)).table("none"), FILES))
+
+
+def test_sqlite_gives_loosely_typed_columns_the_type_of_their_values(dg, tmp_path):
+    shop = Database(tmp_path / "shop.sqlite")
+    shop.sql("CREATE TABLE t (plain DATETIME, zoned TIMESTAMP, unix DATETIME, n, word, "
+             "price DECIMAL(10,2))")
+    shop.sql("INSERT INTO t VALUES (NULL, '2024-02-29T08:26:00.120-01:00', 1709195160, 1, 7, 1), "
+             "('2024-02-29 08:26', '2024-02-29T08:26:00Z', NULL, 2.5, 'x', 0.1 + 0.2)")
+    assert [list(row.values()) for row in read(dg, shop.table("t"))] == [
+        [None, "2024-02-29T09:26:00.12Z", 1709195160, "1", "7", "1.00"],
+        ["2024-02-29T08:26:00", "2024-02-29T08:26:00Z", None, "2.5", "x", "0.30"]]
+
+
+def test_values_beyond_our_types_stop_the_job(dg, postgres, mariadb):
+    server, name = Database(postgres.database()), mariadb.database()
+    for value in ("'NaN'::numeric", "'Infinity'::float8", "'infinity'::date",
+                  "'0044-03-15 BC'::date", "'10000-01-01'::timestamp"):
+        server.sql(f"DROP VIEW IF EXISTS v; CREATE VIEW v AS SELECT {value} AS odd")
+        dg.activate(extraction("look", server.table("v"), FILES))
+        assert 'In the column "odd"' in dg.refusal("run", "look")
+    for kind, value in (("time", "838:59:59"), ("time", "-01:00:00"), ("date", "2024-02-00")):
+        mariadb.sql(name, f"CREATE OR REPLACE TABLE t (odd {kind}) SELECT '{value}' AS odd")
+        dg.activate(extraction("look", Database(mariadb.url(name)).table("t"), FILES))
+        assert "failed" in dg.refusal("run", "look")
 
 
 def test_an_odbc_password_comes_from_the_environment_and_shows_nowhere(dg, mariadb):
@@ -131,6 +157,14 @@ def test_a_filter_means_the_same_in_every_engine(dg, engine):
         found = sorted(one["id"] for one in dg.records("peek", "look", "--where", condition))
         assert found == [row[0] for row in rows if row[column] is not None and holds(row[column])]
         assert found, condition
+
+
+def test_a_filter_tells_neighbouring_64_bit_numbers_apart(dg, engine):
+    database, sql, _ = engine
+    sql("CREATE TABLE t (id bigint)")
+    sql(f"INSERT INTO t VALUES ({2**60}), ({2**60 + 1}), ({2**60 + 2})")
+    assert read(dg, database.table("t", where=[f"id > {2**60}", f"id != {2**60 + 2}"])) == [
+        {"id": 2**60 + 1}]
 
 
 def test_hostile_names_and_values_stay_text_in_sql(dg, engine, each_database):

@@ -45,6 +45,9 @@ class PostgresWriter final : public Writer {
   void insert(const Batch& rows) override { copy(table_, schema_, rows); }
 
   void upsert(const Batch& rows) override {
+    if (insertIfNew(rows)) {
+      return;
+    }
     stage(stagedRows, schema_, rows);
     connection_.execute(fmt::format("INSERT INTO {} ({}) TABLE {}{}", table_,
                                     listNames(database_, schema_), stagedRows,
@@ -77,6 +80,29 @@ class PostgresWriter final : public Writer {
  private:
   static constexpr std::string_view stagedRows = "pg_temp.deltagate_rows";
   static constexpr std::string_view stagedKeys = "pg_temp.deltagate_keys";
+
+  /// A table that starts out empty is mostly being loaded, and COPY is far faster than an upsert.
+  /// So that is tried until a key comes again.
+  bool insertIfNew(const Batch& rows) {
+    if (!loading_) {
+      loading_ = connection_.execute(fmt::format("SELECT FROM {} LIMIT 1", table_)).rows() == 0;
+    }
+    if (!*loading_) {
+      return false;
+    }
+    connection_.execute("SAVEPOINT loading");
+    try {
+      insert(rows);
+    } catch (const postgres::Failure& failure) {
+      if (failure.sqlState() != "23505") {  // unique_violation
+        throw;
+      }
+      loading_ = false;
+      connection_.execute("ROLLBACK TO loading");
+    }
+    connection_.execute("RELEASE loading");
+    return *loading_;
+  }
 
   void stage(std::string_view name, const Schema& schema, const Batch& batch) {
     connection_.execute(
@@ -135,6 +161,8 @@ class PostgresWriter final : public Writer {
   Schema schema_;
   Schema key_;
   std::set<std::string_view> staged_;
+  /// Nothing until the first upsert.
+  std::optional<bool> loading_;
   std::string lines_;
   Batch found_;
 };

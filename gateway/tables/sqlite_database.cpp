@@ -158,6 +158,9 @@ class SqliteDatabase final : public WritableDatabase {
           *row[1]});
       if (!readSqliteType(column.nativeType, column.field)) {
         column.field.type = typeOfValues(table.name, column.field.name);
+      } else if (column.field.type == Type::DateTime) {
+        column.field.type = typeOfMoments(table.name, column.field.name);
+        column.field.decimals = isNumber(column.field.type) ? 0 : column.field.decimals;
       } else if (!table.view && column.field.type == Type::Int8) {
         column.pushdown = Pushdown::Order;
       } else if (!table.view && column.field.type == Type::String) {
@@ -241,6 +244,22 @@ class SqliteDatabase final : public WritableDatabase {
       column.field.required |=
           single && column.field.key && equalIgnoringCase(column.nativeType, "INTEGER");
     }
+  }
+
+  /// Applications also keep Unix times, Julian days and instants with a zone in a DATETIME column.
+  Type typeOfMoments(const TableName& table, const std::string& column) {
+    const std::vector<Row> first = query(
+        fmt::format("SELECT typeof(v), v GLOB '*:*[Z+-]*' FROM (SELECT {} AS v FROM {} LIMIT 1000) "
+                    "WHERE v != '' LIMIT 1",
+                    quote(column), qualify(table)),
+        {});
+    if (first.empty()) {
+      return Type::DateTime;
+    }
+    if (first[0][0] != "text") {
+      return first[0][0] == "integer" ? Type::Int8 : Type::Fltp;
+    }
+    return first[0][1] == "1" ? Type::UtcLong : Type::DateTime;
   }
 
   Type typeOfValues(const TableName& table, const std::string& column) {

@@ -21,7 +21,7 @@ from tests.postgres import Postgres
 
 ROWS = 1_000_000
 VARIED_ROWS = 50_000
-FEWER_ROWS = 250_000
+FEWER_ROWS = 400_000
 BUNDLE_SIZE = 1000
 COLUMNS = ("doc varchar(10) NOT NULL, pos varchar(6) NOT NULL, matnr varchar(18), text varchar(60),"
            "kunnr varchar(10), land varchar(3), budat date, uzeit time, menge integer,"
@@ -137,23 +137,32 @@ class Stage:
         if database.sql("SELECT count(*) FROM target") != [(self.rows,)]:
             raise RuntimeError("rows are missing from the table")
         database.sql("DROP TABLE target")
+        database.sql("DROP TABLE IF EXISTS deltagate_tables")
         return sample
 
-    def into_table(self, source: Table, database: Database, **settings: str) -> Sample:
+    def into_table(self, source: Table, database: Database, **settings: Any) -> Sample:
         return self.filling(
             database, partial(self.extract, source, database.table("target", **settings)))
 
-    def upsert_with_psql(self) -> Sample:
+    def make_target(self, full: bool) -> None:
+        self.psql(f"CREATE TABLE target ({COLUMNS})",
+                  *[f"\\copy target FROM '{self.csv}' CSV HEADER", "VACUUM ANALYZE target"] * full)
+
+    def overwrite(self, full: bool) -> Sample:
+        self.make_target(full)
+        return self.into_table(self.queue, self.server, update="overwrite", adopt=True)
+
+    def upsert_with_psql(self, full: bool) -> Sample:
+        self.make_target(full)
         changes = ", ".join(f"{name} = excluded.{name}" for name in PLAIN.names[2:])
         return self.filling(self.server, partial(
-            self.psql, "BEGIN", f"CREATE TABLE target ({COLUMNS})",
-            "CREATE TEMP TABLE staging (LIKE target)",
+            self.psql, "BEGIN", "CREATE TEMP TABLE staging (LIKE target)",
             f"\\copy staging FROM '{self.csv}' CSV HEADER",
             f"INSERT INTO target TABLE staging ON CONFLICT (doc, pos) DO UPDATE SET {changes}",
             "COMMIT"))
 
 
-def compare_with_peers(bench: Bench, stage: Stage) -> None:
+def compare_posting(bench: Bench, stage: Stage) -> None:
     script = [sys.executable, "-m", "tests.bench.extract_peer"]
     bench.compare("a million PostgreSQL rows to REST", {
         "deltagate run": lambda: stage.posting(lambda: stage.extract(stage.postgres, stage.rest)),
@@ -161,10 +170,14 @@ def compare_with_peers(bench: Bench, stage: Stage) -> None:
             ROWS, [*script, stage.server.url, "sales", stage.receiver.url])),
         "COPY to /dev/null": lambda: stage.psql("\\copy sales TO /dev/null"),
     }, {"Python, 4 threads": 5, "COPY to /dev/null": 1 / 1.5})
-    bench.compare("a million queued records to a PostgreSQL table, overwrite", {
-        "deltagate run": lambda: stage.into_table(stage.queue, stage.server, update="overwrite"),
-        "psql: COPY and one upsert": stage.upsert_with_psql,
-    }, {"psql: COPY and one upsert": 1 / 1.5})
+
+
+def compare_overwriting(bench: Bench, stage: Stage) -> None:
+    peer = "psql: COPY and one upsert"
+    for full, keys in {False: "new keys", True: "every key is there"}.items():
+        bench.compare(f"{stage.rows:,} queued records overwrite a PostgreSQL table, {keys}",
+                      {"deltagate run": partial(stage.overwrite, full),
+                       peer: partial(stage.upsert_with_psql, full)}, {peer: 1 / 1.5})
 
 
 def time_each(bench: Bench, million: Stage, stage: Stage) -> None:
@@ -196,6 +209,7 @@ def time_each(bench: Bench, million: Stage, stage: Stage) -> None:
 
 def run(bench: Bench) -> None:
     with ExitStack() as servers:
-        million = Stage(bench, servers, ROWS)
-        compare_with_peers(bench, million)
-        time_each(bench, million, Stage(bench, servers, FEWER_ROWS))
+        million, fewer = Stage(bench, servers, ROWS), Stage(bench, servers, FEWER_ROWS)
+        compare_posting(bench, million)
+        compare_overwriting(bench, fewer)
+        time_each(bench, million, fewer)
