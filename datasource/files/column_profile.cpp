@@ -96,6 +96,10 @@ void ColumnProfile::add(std::string_view text, std::uint64_t line) {
       truthValues_ && (equalIgnoringCase(text, "true") || equalIgnoringCase(text, "false"));
   if (numbers_) {
     addNumber(text, line);
+    if (!numbers_) {
+      firstText_ = {.line = line,
+                    .text = quote(text) + " is no plain number, so the field is text."};
+    }
   }
   if (!moments_.empty()) {
     addMoment(text, line);
@@ -185,6 +189,13 @@ bool ColumnProfile::asNumber(Field& field, const Digits& digits) const {
     return digits.fitsDouble;
   }
   return true;
+}
+
+std::optional<Problem> ColumnProfile::surprise(const std::string& name) const {
+  if (numbers_ || (!endsWith(name, figureWords) && !endsWith(name, ratioWords))) {
+    return std::nullopt;
+  }
+  return Problem{.field = name, .line = firstText_.line, .text = firstText_.text};
 }
 
 Field ColumnProfile::field(const std::string& name, Convention decimal) const {

@@ -30,6 +30,9 @@ class ColumnProfile {
   /// A name can tell an ID or a price from a key figure. `decimal` says how numbers are read.
   [[nodiscard]] Field field(const std::string& name, Convention decimal) const;
 
+  /// The first value that is no number, if the name promises numbers.
+  [[nodiscard]] std::optional<Problem> surprise(const std::string& name) const;
+
   /// Empty unless every value is a number, or a date.
   [[nodiscard]] Evidence numberEvidence() const { return numbers_ ? numberEvidence_ : Evidence(); }
   [[nodiscard]] Evidence dateEvidence() const { return dateEvidence_; }
@@ -57,6 +60,7 @@ class ColumnProfile {
   bool onlyDigits_ = true;
   bool truthValues_ = true;
   bool numbers_ = true;
+  Problem firstText_;
   std::array<Digits, 2> digits_;
   /// The types of date and time that every value has fitted.
   std::vector<Type> moments_{Type::Tims, Type::Dats, Type::DateTime, Type::UtcLong};

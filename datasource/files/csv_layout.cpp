@@ -69,7 +69,7 @@ class Sample {
       }
       return row.size() > 1;
     };
-    return std::ranges::all_of(std::span(rows_).subspan(header_), padded);
+    return header_ + 1 < rows_.size() && padded(rows_[header_]) && padded(rows_[header_ + 1]);
   }
 
  private:

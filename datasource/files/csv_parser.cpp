@@ -15,6 +15,8 @@ namespace {
 /// A spreadsheet has 16,384 columns.
 constexpr std::size_t rowCells = 20'000;
 constexpr std::size_t rowBytes = 2 * limit::valueBytes;
+/// Copying a fixed size needs no call. Both buffers have room for it.
+constexpr std::size_t shortCellBytes = 32;
 
 int isNeverBlank(unsigned char /*c*/) { return 0; }
 
@@ -79,7 +81,8 @@ void CsvParser::makeRoom(std::size_t textBytes) {
   };
   reserve(open_.bounds_);
   reserve(open_.rows_);
-  open_.bytes_.resize(std::max(open_.bytes_.size(), bytes_ + parser_->entry_pos + textBytes));
+  open_.bytes_.resize(
+      std::max(open_.bytes_.size(), bytes_ + parser_->entry_pos + textBytes + shortCellBytes));
 }
 
 void CsvParser::parse(std::string_view text) {
@@ -133,7 +136,12 @@ void CsvParser::endCell(void* bytes, std::size_t size, void* parser) noexcept {
     self.open_.bounds_.push_back(self.bytes_ | CsvRows::bare);
     return;
   }
-  std::memcpy(self.open_.bytes_.data() + self.bytes_, bytes, size);
+  char* const to = self.open_.bytes_.data() + self.bytes_;
+  if (size <= shortCellBytes) {
+    std::memcpy(to, bytes, shortCellBytes);
+  } else {
+    std::memcpy(to, bytes, size);
+  }
   self.bytes_ += static_cast<std::uint32_t>(size);
   self.open_.bounds_.push_back(self.bytes_);
 }

@@ -55,6 +55,8 @@ void CsvValues::read(Checker::Slot slot, Type type, std::string_view text, std::
     meanings_.first.clear();
     appendLocalTime(text, meanings_.first);
     checker_.value(slot, meanings_.first, line);
+  } else if (type == Type::Numc && text.size() > 2 && text.ends_with(".0")) {
+    checker_.value(slot, text.substr(0, text.size() - 2), line);  // as data frames write IDs
   } else {
     checker_.value(slot, type == Type::Bool ? toBool(text) : text, line);
   }

@@ -130,6 +130,16 @@ void Inference::read(ByteSource& csv) {
   file.readRows(width, visit, refuseInput, std::launch::async);
 }
 
+std::vector<Problem> Inference::surprises() const {
+  std::vector<Problem> all;
+  for (const Column& column : columns_) {
+    if (std::optional<Problem> surprise = column.profile.surprise(column.name)) {
+      all.push_back(std::move(*surprise));
+    }
+  }
+  return all;
+}
+
 DataSource Inference::result() const {
   DataSource source{.file = given_};
   Evidence numbers;

@@ -2,6 +2,7 @@
 
 #include "datasource/byte_source.hpp"
 #include "datasource/datasource.hpp"
+#include "datasource/error.hpp"
 
 namespace deltagate {
 
@@ -19,6 +20,9 @@ class Inference {
   /// It has no name and no key. Throws INVALID_RECORDS if values have two meanings, and the files
   /// do not show which is meant.
   [[nodiscard]] DataSource result() const;
+
+  /// Values that keep a column such as AMOUNT from being a number.
+  [[nodiscard]] std::vector<Problem> surprises() const;
 
  private:
   class Column;

@@ -48,6 +48,9 @@ std::optional<DataSource> readStructure(const InferArguments& in) {
       return std::nullopt;
     }
   }
+  for (const Problem& surprise : inference.surprises()) {
+    tell(describe(surprise));
+  }
   return inference.result();
 }
 

@@ -5,6 +5,7 @@
 #include "datasource/files/csv_reader.hpp"
 #include "datasource/files/csv_values.hpp"
 #include "datasource/files/json_reader.hpp"
+#include "datasource/files/text_source.hpp"
 #include "datasource/text.hpp"
 #include "gateway/cli/output.hpp"
 #include "gateway/cli/remote.hpp"
@@ -164,6 +165,12 @@ InputFile::Format InputFile::guessFormat() const {
 
 void InputFile::check(Checker& checker, const ReadOptions& options) {
   const FileSettings given = options.settings();
+  // No line at all is what `pull` prints if nothing is new. In other formats, an export has failed.
+  const std::string ending = lowerCase(path_.extension().string());
+  if (trim(peeked_.start()).empty() && peeked_.start().size() < kibibyte &&
+      (ending == ".json" || ending == ".xml")) {
+    refuseInput(0, "The file is empty.");
+  }
   Format format = guessFormat();
   if (!options.format.empty()) {
     format = options.format == "csv" ? Format::Csv : Format::Json;
