@@ -26,3 +26,7 @@ endforeach()
 set_source_files_properties(peer.cpp PROPERTIES COMPILE_OPTIONS "${warnings}")
 # One of them is always built, for the compiler's warnings and the linter.
 set_target_properties(peer_PLAIN PROPERTIES EXCLUDE_FROM_ALL OFF EXPORT_COMPILE_COMMANDS ON)
+
+add_executable(fill_store fill_store.cpp)
+target_link_libraries(fill_store PRIVATE queue)
+add_dependencies(peers fill_store)

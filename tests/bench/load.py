@@ -22,7 +22,7 @@ from tests.bench.shapes import Shape
 from tests.harness import BUILD, Deltagate, peak_memory_mb
 
 SECONDS = 3
-# wrk drops the requests that are under way when its time is up, which is too coarse for larger ones.
+# wrk drops the requests that are under way when its time is up, which is too coarse past this.
 MOST_BYTES_FOR_WRK = 10_000_000
 PASSWORD = "benchmark"
 
@@ -109,15 +109,22 @@ def drive(load: Load, base_url: str, pid: int, stored: Callable[[], int] | None)
     return Sample(replies * load.records / seconds, p99, peak_memory_mb(pid))
 
 
+def drive_gateway(load: Load, dg: Deltagate) -> Sample:
+    gateway = dg.serve(*(["--tls-cert", load.pem, "--tls-key", load.pem] if load.pem else []))
+    sample = drive(load, gateway.url, gateway.process.pid,
+                   lambda: int(dg.json("status", load.shape.name)["datasources"][0]["last_seq"]))
+    gateway.stop()
+    return sample
+
+
 def run_gateway(load: Load, store: str | None = None) -> Sample:
     """On a new SQLite store, unless `store` names another."""
-    with tempfile.TemporaryDirectory(dir=load.body.parent) as folder, Deltagate(folder, store) as dg:
+    with (tempfile.TemporaryDirectory(dir=load.body.parent) as folder,
+          Deltagate(folder, store) as dg):
         dg.activate(load.shape.definition())
         if load.pem:
             dg.run("user", "add", "bench", "--role", "sender", "--password-stdin", stdin=PASSWORD)
-        gateway = dg.serve(*(["--tls-cert", load.pem, "--tls-key", load.pem] if load.pem else []))
-        return drive(load, gateway.url, gateway.process.pid,
-                     lambda: int(dg.json("status", load.shape.name)["datasources"][0]["last_seq"]))
+        return drive_gateway(load, dg)
 
 
 def run_peer(load: Load, store: str, database: str = "-",
