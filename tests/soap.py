@@ -15,7 +15,8 @@ def item(**fields):
 
 def envelope(body, header="", version=SOAP11):
     header = f"<s:Header>{header}</s:Header>" if header else ""
-    return (f'<s:Envelope xmlns:s="{version}" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance">'
+    return (f'<s:Envelope xmlns:s="{version}" '
+            'xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance">'
             f"{header}<s:Body>{body}</s:Body></s:Envelope>")
 
 

@@ -106,16 +106,18 @@ def guarded(tmp_path_factory):
 def test_every_route_admits_its_roles_and_nobody_else(guarded):
     for method, pattern, body, allowed in ROUTES:
         path = pattern.format(name="sales_files" if "extractions" in pattern else "sales",
-                              subscriber="json", id=guarded.job if "jobs" in pattern else guarded.reject)
+                              subscriber="json",
+                              id=guarded.job if "jobs" in pattern else guarded.reject)
         content = {"Content-Type": "application/json" if "/api/" in path else "text/xml"}
         for user in None, "stranger", "sender", "reader", "subscriber", "admin":
-            reply = guarded.request(path, method, body, {**content, **(basic(user) if user else {})})
+            reply = guarded.request(path, method, body, content | (basic(user) if user else {}))
             case = (method, path, body, user, reply.text)
             if user not in allowed:
                 assert reply.status == (403 if user else 401), case
                 assert "NOT_AUTHORIZED" in reply.text, case
             else:  # What one user has deleted or finished is gone for the next.
-                assert reply.status < 300 or (method == "DELETE" and reply.status in (404, 409)), case
+                gone = method == "DELETE" and reply.status in (404, 409)
+                assert reply.status < 300 or gone, case
             if user == "stranger" and user in allowed and not path.endswith(("wsdl", ".json")):
                 assert "sales" not in reply.text.lower(), case
 
@@ -133,9 +135,12 @@ def test_a_stranger_cannot_tell_which_names_exist(guarded):
 
 
 def token(password, kind="Text"):
-    return (f'<Security xmlns="{WSSE}" s:mustUnderstand="1">\n  <UsernameToken>\n    <Username>SENDER'
-            f'</Username>\n    <Password Type="urn:x#Password{kind}">{password.replace("&", "&amp;")}'
-            "</Password>\n  </UsernameToken>\n</Security>")
+    return f"""<Security xmlns="{WSSE}" s:mustUnderstand="1">
+      <UsernameToken>
+        <Username>SENDER</Username>
+        <Password Type="urn:x#Password{kind}">{password.replace("&", "&amp;")}</Password>
+      </UsernameToken>
+    </Security>"""
 
 
 def test_each_way_to_sign_in_takes_the_right_password_only_and_logs_none(guarded):
@@ -143,7 +148,8 @@ def test_each_way_to_sign_in_takes_the_right_password_only_and_logs_none(guarded
         plain = message("SALES", SALE)
         assert post(guarded, plain, basic("sender", password)).error == error
         assert post(guarded, message("SALES", SALE, header=token(password))).error == error
-        assert post(guarded, plain, query=f"?sap-user=sender&sap-password={quote(password)}").error == error
+        logon = f"?sap-user=sender&sap-password={quote(password)}"
+        assert post(guarded, plain, query=logon).error == error
     assert "PasswordText" in post(guarded, message("SALES", SALE, header=token("x", "Digest"))).text
     assert not re.search("wrong-guess|ssw(ö|%C3)", guarded.log.read_text())
     for file in guarded.log.parent.glob("store.db*"):
@@ -162,7 +168,8 @@ def test_a_change_of_users_holds_at_once(dg_each_store):
     assert gateway.request("/api/datasources").status == 200
     add_user(dg, "a", "reader")
     add_user(dg, "b", "reader")
-    assert [gateway.request("/api/datasources", headers=h).status for h in ({}, basic("a"))] == [401, 200]
+    assert [gateway.request("/api/datasources", headers=h).status
+            for h in ({}, basic("a"))] == [401, 200]
     dg.run("user", "add", "a", "--role", "reader", "--password-stdin", stdin="another")
     dg.run("user", "remove", "B")
     for user, password, status in ("a", PASSWORD, 401), ("a", "another", 200), ("b", PASSWORD, 401):
@@ -181,7 +188,8 @@ def test_guessing_is_stopped_and_a_known_sender_goes_on(dg):
 def test_a_gateway_with_no_users_serves_this_machine_only(dg):
     gateway = dg.serve()
     for headers, status in [({"Host": "localhost:1"}, 200), ({"Origin": gateway.url}, 200),
-                            ({"Host": "evil.example"}, 403), ({"Host": "127.0.0.1.evil.example"}, 403),
+                            ({"Host": "evil.example"}, 403),
+                            ({"Host": "127.0.0.1.evil.example"}, 403),
                             ({"Origin": "http://evil.example"}, 403), ({"Origin": "null"}, 403)]:
         assert gateway.request("/api/datasources", headers=headers).status == status, headers
     assert "no users" in dg.refusal("serve", "--listen", "0.0.0.0:0", "--allow-plain-http")

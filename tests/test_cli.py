@@ -54,7 +54,8 @@ def test_every_command_explains_itself_with_an_example_that_it_accepts(dg):
 
 
 @pytest.mark.parametrize("call", [
-    [], ["nonsense"], ["peek"], ["peek", "A", "--limit", "-1"], ["pull", "A", "b", "--format", "x"]])
+    [], ["nonsense"], ["peek"], ["peek", "A", "--limit", "-1"],
+    ["pull", "A", "b", "--format", "x"]])
 def test_a_wrong_call_exits_with_2(dg, call):
     assert dg.run(*call, status=2).stderr
 
@@ -103,7 +104,8 @@ def test_subscribers_read_confirm_and_rewind_on_their_own(dg, notes):
     dg.run("subscribe", "NOTES", "high", "--where", "ID > 2")
     notes(1, 2, 3)
     notes(4, 1)
-    assert ids(dg.records("peek", "NOTES", "--after", 1, "--limit", 2, "--where", "ID != 3")) == [2, 4]
+    some = dg.records("peek", "NOTES", "--after", 1, "--limit", 2, "--where", "ID != 3")
+    assert ids(some) == [2, 4]
     assert ids(dg.records("pull", "NOTES", "high", "--package-size", 1)) == [3, 4]
     assert dg.records("pull", "NOTES", "high") == []
     dg.run("rewind", "NOTES", "high", "--to", 4)
@@ -157,7 +159,8 @@ def test_a_gateway_deletes_what_has_expired(dg, notes):
 
 
 @pytest.mark.parametrize("kind, words", [
-    ("newer", "newer release"), ("foreign", "another program's"), ("text", "not a deltagate store")])
+    ("newer", "newer release"), ("foreign", "another program's"),
+    ("text", "not a deltagate store")])
 def test_a_file_that_is_not_our_store_is_refused_untouched(dg, kind, words):
     store = dg.folder / "store.db"
     if kind == "text":
@@ -168,7 +171,8 @@ def test_a_file_that_is_not_our_store_is_refused_untouched(dg, kind, words):
         with closing(sqlite3.connect(store)) as database:
             database.executescript("PRAGMA user_version = 2; CREATE TABLE theirs (a)")
     before = store.read_bytes()
-    for command in ["status"], ["activate", SAMPLES / "sales.toml"], ["serve", "--listen=localhost:0"]:
+    for command in (["status"], ["activate", SAMPLES / "sales.toml"],
+                    ["serve", "--listen=localhost:0"]):
         assert words in dg.refusal(*command)
     assert store.read_bytes() == before
 
@@ -197,4 +201,5 @@ def test_serve_takes_options_from_the_line_then_the_environment_then_a_file(dg):
     dg.environment["DELTAGATE_PUBLIC_URL"] = "http://environment.example"
     assert address() == "environment"
     assert address("--public-url", "http://line.example") == "line"
-    assert "Did you mean listen?" in dg.refusal("serve", "--config", dg.write("b.toml", "lisen = 1"))
+    misspelt = dg.write("b.toml", "lisen = 1")
+    assert "Did you mean listen?" in dg.refusal("serve", "--config", misspelt)

@@ -151,7 +151,8 @@ REFUSED = {
     "text among fields": (in_data("<item><ID>1</ID>x</item>"), INVALID, "record 1: The text"),
     "element in a value": (
         in_data("<item><NOTE>a<b>c</b></NOTE><ID>1</ID></item>"), INVALID, 'NOTE: "<b>"'),
-    "value as an attribute": (in_data('<item NOTE="x"><ID>1</ID></item>'), INVALID, "would be lost"),
+    "value as an attribute": (
+        in_data('<item NOTE="x"><ID>1</ID></item>'), INVALID, "would be lost"),
     "nil with a value": (
         in_data('<item><ID>1</ID><BIG xsi:nil="true">2</BIG></item>'), INVALID, "xsi:nil"),
     "dangling reference": (in_data('<item href="#a"/>'), INVALID, 'id "a"'),
@@ -200,7 +201,8 @@ def test_a_body_that_cannot_be_read_is_refused(service, headers, body, words):
     ("CLOCK", "08:26:00.000+01:00", "08:26:00"), ("CLOCK", "08:26:00.0000000", "08:26:00"),
     ("CLOCK", "240000", "24:00:00"), ("LOCAL", "2024-02-29 08:26:00", "2024-02-29T08:26:00"),
     ("INSTANT", "2024-03-01T00:26:00.1234567+01:00", "2024-02-29T23:26:00.1234567Z"),
-    ("RATIO", "1.0E-1", 0.1), ("FLAG", "X", True), ("FLAG", "0", False), ("BYTES", "AQ\nI=", "AQI="),
+    ("RATIO", "1.0E-1", 0.1), ("FLAG", "X", True), ("FLAG", "0", False),
+    ("BYTES", "AQ\nI=", "AQI="),
     ("LABEL", "", ""), ("BIG", "", None),
 ])
 def test_a_value_arrives_in_its_one_form(service, field, sent, expected):
@@ -208,7 +210,8 @@ def test_a_value_arrives_in_its_one_form(service, field, sent, expected):
 
 
 @pytest.mark.parametrize("field, sent", [
-    *[("PRICE", sent) for sent in ("0.30000000000000004", "NaN", "123456789.0", "2,55", "-1-", ".")],
+    *[("PRICE", sent)
+      for sent in ("0.30000000000000004", "NaN", "123456789.0", "2,55", "-1-", ".")],
     ("WHOLE", "17850.5"), ("WHOLE", "2147483648"), ("TINY", "-1"), ("TINY", "256"),
     ("DAY", "2023-02-29"), ("DAY", "2024-02-29T13:00:00"), ("CLOCK", "08:26:00.5"),
     ("CLOCK", "24:00:01"), ("LOCAL", "2024-02-29T08:26:00Z"), ("INSTANT", "2024-02-29T08:26:00"),
@@ -246,7 +249,7 @@ def test_no_records_is_a_success(service, parameters):
     (SOAP11, "application/soap+xml", "text/xml", "Client", 500),
     (SOAP12, "text/xml", "application/soap+xml", "Sender", 400),
 ])
-def test_the_reply_is_in_the_envelopes_version(service, version, sent_as, answered_as, code, status):
+def test_the_reply_has_the_envelopes_version(service, version, sent_as, answered_as, code, status):
     good, bad = (post(service.gateway, message("TYPES", item(ID=value), version=version),
                       {"Content-Type": sent_as}) for value in (1, "x"))
     for answer in good, bad:

@@ -1,6 +1,6 @@
 """Table CDC: the load beside COPY, changes a second, the cost to writers, and ten million rows."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from typing import Any
 
@@ -92,9 +92,7 @@ def measure_writers(bench: Bench, stage: Stage, engine: str) -> None:
 
     def write(watched: bool, rows: int, statements: list[str]) -> Sample:
         table = table_in(stage, engine)
-        with ExitStack() as stack:
-            if watched:
-                stack.enter_context(Watcher(stage, table, "triggers"))
+        with Watcher(stage, table, "triggers") if watched else nullcontext():
             return time_sql(table, rows, statements)
 
     singles = [f"UPDATE sales SET menge = menge + 1 WHERE doc = '{FIRST_DOC + i}'"

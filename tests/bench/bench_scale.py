@@ -55,5 +55,6 @@ def run(bench: Bench) -> None:
             "status": lambda dg: bench.time_command(1, [PROGRAM, "status"], dg.environment),
             "start-up, to the first reply": start_up}
         for title, command in commands.items():
-            bench.compare(f"scale: {title}", {OLD: partial(command, old), NEW: partial(command, new)},
+            bench.compare(f"scale: {title}",
+                          {OLD: partial(command, old), NEW: partial(command, new)},
                           TARGET, unit="runs")

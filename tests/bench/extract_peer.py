@@ -11,7 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import psycopg2
-import requests
+import requests  # type: ignore[import]
 
 THREADS = 4
 BUNDLE_SIZE = 1000

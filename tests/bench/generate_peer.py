@@ -20,7 +20,8 @@ def main(name: str, folder: Path) -> None:
         subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
     members = ", ".join("(r)." + column.replace("_", "_USCORE") for column in shape.names)
     (folder / "fields.h").write_text(
-        f'#include "{name}Soap.nsmap"\n#define PEER_FIELDS(r) std::tie({members}, (r).RECORDMODE)\n')
+        f'#include "{name}Soap.nsmap"\n'
+        f'#define PEER_FIELDS(r) std::tie({members}, (r).RECORDMODE)\n')
 
 
 main(sys.argv[1], Path(sys.argv[2]))
