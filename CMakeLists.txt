@@ -23,12 +23,14 @@ set(warnings -Wall -Wextra -Werror -Wshadow -Wconversion -Wno-missing-field-init
 
 # add_layer(NAME [ON layer...] [PACKAGES pkg-config name...] [LIBRARIES target...])
 # Makes a library of every source file in the current folder and below. It may include the headers
-# of the layers that it stands on, and of no others.
+# of the layers that it stands on, and of no others. Its files are compiled and linted eight at a
+# time, since the libraries' headers cost more than they do, so private names must differ.
 function(add_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "ON;PACKAGES;LIBRARIES")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(${name} STATIC ${sources})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_compile_options(${name} PUBLIC ${warnings})
   target_link_libraries(${name} PUBLIC ${layer_ON} PRIVATE ${layer_LIBRARIES})

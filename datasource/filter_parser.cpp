@@ -25,9 +25,10 @@ std::vector<std::string> splitPattern(std::string_view pattern) {
   return pieces;
 }
 
-class Parser {
+class FilterParser {
  public:
-  Parser(const Schema& schema, std::string_view text) : schema_(schema), text_(text), rest_(text) {}
+  FilterParser(const Schema& schema, std::string_view text)
+      : schema_(schema), text_(text), rest_(text) {}
 
   std::vector<Condition> conditions() {
     std::vector<Condition> all{condition()};
@@ -196,7 +197,7 @@ class Parser {
 }  // namespace
 
 std::vector<Condition> parseConditions(const Schema& schema, std::string_view text) {
-  return Parser(schema, text).conditions();
+  return FilterParser(schema, text).conditions();
 }
 
 }  // namespace deltagate

@@ -4,8 +4,10 @@ find_package(rapidcheck REQUIRED)
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE cli Boost::unit_test_framework rapidcheck)
-# Test code is quicker to run unoptimised than to optimise.
-target_compile_options(unit_tests PRIVATE -O0)
+set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON)
+# Test code is quicker to run unoptimised than to optimise. In a unity build, GCC takes the tests'
+# files for headers, whose fixtures should not be private.
+target_compile_options(unit_tests PRIVATE -O0 -Wno-subobject-linkage)
 
 add_subdirectory(bench)
 add_subdirectory(fuzz)

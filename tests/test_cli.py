@@ -8,6 +8,7 @@ import shlex
 import sqlite3
 import time
 from contextlib import closing
+from itertools import takewhile
 
 import pytest
 
@@ -40,8 +41,8 @@ def test_every_command_explains_itself_with_an_example_that_it_accepts(dg):
         for name in re.findall(r"^  ([a-z]+)  ", text.partition("Subcommands:")[2], re.M):
             yield from check(*command, name)
         if command:
-            example = re.search(r"Example:\n +deltagate (.*?)( [<>|].*[^\"'])?$", text, re.M)
-            yield command, shlex.split(example[1])
+            words = shlex.split(re.search(r"Example:\n +deltagate (.*)", text)[1])
+            yield command, list(takewhile(lambda word: word not in ("<", ">", ">>", "|"), words))
 
     examples = dict(check())
     assert len(examples) > 20

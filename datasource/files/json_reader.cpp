@@ -110,6 +110,7 @@ class Events {
   void beginRecord() {
     if (!std::exchange(begun_, true)) {
       checker_.beginRecord(recordLine_);
+      fromQueue_ = key_ == seqName;
     }
   }
 
@@ -122,11 +123,18 @@ class Events {
     return slot;
   }
 
+  /// A queue prints null for a key that was sent empty, unless it is text.
+  bool wasSentEmpty(Checker::Slot slot) const {
+    const Schema& fields = checker_.source().fields;
+    return fromQueue_ && slot < fields.size() && fields[slot].key && !isText(fields[slot].type);
+  }
+
   bool value(Cell text) {
     if (depth_ != recordDepth_) {
       refuseStray(text ? quote(*text) : "null");
     } else if (const std::optional<Checker::Slot> slot = findSlot()) {
-      text ? checker_.value(*slot, *text, line) : checker_.null(*slot, line);
+      text || wasSentEmpty(*slot) ? checker_.value(*slot, text.value_or(""), line)
+                                  : checker_.null(*slot, line);
     }
     parts_.clear();
     return true;
@@ -160,6 +168,7 @@ class Events {
   std::size_t recordDepth_ = none;
   std::uint64_t recordLine_ = 0;
   bool begun_ = false;
+  bool fromQueue_ = false;
   std::string key_;
   std::string parts_;
 };

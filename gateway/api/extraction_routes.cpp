@@ -20,7 +20,7 @@ using http::Response;
 using http::Role;
 using http::Subject;
 
-constexpr std::uint64_t usuallyListed = 50;
+constexpr std::uint64_t usualJobs = 50;
 
 Subject subjectOf(std::string_view extraction) {
   return {Subject::Kind::Extraction, std::string(extraction)};
@@ -28,12 +28,12 @@ Subject subjectOf(std::string_view extraction) {
 
 Subject extractionIn(const Request& request) { return subjectOf(request.capture("name")); }
 
-std::uint64_t idIn(const Request& request) { return extract::readJobId(request.capture("id")); }
+std::uint64_t jobIdIn(const Request& request) { return extract::readJobId(request.capture("id")); }
 
 /// A caller who is limited to others learns neither whether a job exists nor whose it is.
 Subject ownerOfJob(Store& store, const Request& request) {
   try {
-    if (Subject owner = subjectOf(extract::loadJob(store, idIn(request)).extraction);
+    if (Subject owner = subjectOf(extract::loadJob(store, jobIdIn(request)).extraction);
         request.caller.may(Role::Reader, owner)) {
       return owner;
     }
@@ -100,7 +100,7 @@ Response startJob(Queues& queues, Request& request) {
 
 Response listJobs(Queues& queues, Request& request) {
   allowParameters(request, {"extraction", "limit"});
-  const std::uint64_t limit = request.count("limit").value_or(usuallyListed);
+  const std::uint64_t limit = request.count("limit").value_or(usualJobs);
   std::vector<Job> jobs;
   queues.store.read([&](Snapshot& snapshot) {
     // Under a limit, other extractions' jobs must not crowd out those that the caller may see.
@@ -120,15 +120,15 @@ Response showJob(Queues& queues, Request& request) {
   allowParameters(request, {});
   json::object job;
   queues.store.read([&](Snapshot& snapshot) {
-    job = toJson(extract::loadJob(snapshot, idIn(request)),
-                 extract::loadLog(snapshot, idIn(request)));
+    job = toJson(extract::loadJob(snapshot, jobIdIn(request)),
+                 extract::loadLog(snapshot, jobIdIn(request)));
   });
   return jsonResponse(job);
 }
 
 Response cancelJob(Queues& queues, Request& request) {
   allowParameters(request, {});
-  const Job job = extract::cancelJob(queues.store, idIn(request));
+  const Job job = extract::cancelJob(queues.store, jobIdIn(request));
   return jsonResponse(toJson(job), job.hasEnded() ? 200 : 202);
 }
 

@@ -10,12 +10,12 @@
 namespace deltagate::cli {
 namespace {
 
-struct Arguments {
+struct StoreArguments {
   std::string target;
   bool json = false;
 };
 
-void report(const Arguments& in, const Verification& result, std::string_view outcome) {
+void report(const StoreArguments& in, const Verification& result, std::string_view outcome) {
   if (in.json) {
     printJson({{"queues", result.queues},
                {"records", result.records},
@@ -38,7 +38,7 @@ std::unique_ptr<Store> openToRead(const Session& session) {
 }
 
 Command backupCommand() {
-  const auto in = std::make_shared<Arguments>();
+  const auto in = std::make_shared<StoreArguments>();
   return {"backup",
           "Copy the store, while it is in use, into a new SQLite file",
           "deltagate backup /var/backups/deltagate-2024-02-29.db",
@@ -50,7 +50,7 @@ Command backupCommand() {
 }
 
 Command verifyCommand() {
-  const auto in = std::make_shared<Arguments>();
+  const auto in = std::make_shared<StoreArguments>();
   return {"verify",
           "Check every record, message ID and entry in the store",
           "deltagate --store backup.db verify",
@@ -69,7 +69,7 @@ Command verifyCommand() {
 }
 
 Command migrateCommand() {
-  const auto in = std::make_shared<Arguments>();
+  const auto in = std::make_shared<StoreArguments>();
   return {"migrate",
           "Move a SQLite store to PostgreSQL, and close the old one",
           "deltagate migrate --to postgresql://gateway@db1,db2/deltagate",

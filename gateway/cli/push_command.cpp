@@ -20,7 +20,7 @@ namespace json = boost::json;
 /// Leaves room for the numbers of a file and a part.
 constexpr std::size_t idBytes = limit::messageIdBytes - 24;
 
-struct Arguments {
+struct PushArguments {
   std::string name;
   std::vector<std::string> files;
   std::optional<std::string> id;
@@ -42,7 +42,7 @@ struct Arguments {
 /// Where the records go: into the store, or to the gateway at `--url`.
 class Target {
  public:
-  Target(Session& session, const Arguments& in) : session_(session) {
+  Target(Session& session, const PushArguments& in) : session_(session) {
     if (in.remote.passwordFromInput && std::ranges::count(in.files, "-") != 0) {
       throw Error(ErrorName::InvalidRequest,
                   "Standard input cannot hold both the password and the records.");
@@ -82,7 +82,7 @@ struct Outcome {
   std::uint64_t lastSeq = 0;
 };
 
-Outcome checkFile(const std::string& path, const Arguments& in, const Target& target,
+Outcome checkFile(const std::string& path, const PushArguments& in, const Target& target,
                   Spool* spool) {
   const DataSource& source = target.queue()->source();
   Outcome file{path};
@@ -120,7 +120,7 @@ json::object describeFile(const Outcome& file) {
   return described;
 }
 
-int validate(Session& session, const Arguments& in) {
+int validate(Session& session, const PushArguments& in) {
   const Target target(session, in);
   json::array files;
   bool valid = true;
@@ -140,7 +140,7 @@ int validate(Session& session, const Arguments& in) {
 
 class Push {
  public:
-  Push(Session& session, const Arguments& in)
+  Push(Session& session, const PushArguments& in)
       : in_(in), target_(session, in), spool_(target_.queue()) {}
 
   int run() {
@@ -246,7 +246,7 @@ class Push {
                        place);
   }
 
-  const Arguments& in_;
+  const PushArguments& in_;
   Target target_;
   Spool spool_;
   std::vector<Outcome> files_;
@@ -255,7 +255,7 @@ class Push {
 }  // namespace
 
 Command pushCommand() {
-  const auto in = std::make_shared<Arguments>();
+  const auto in = std::make_shared<PushArguments>();
   std::vector<Option> options = in->options();
   options.push_back({"--id", "Names this push; by default, a file's content does", &in->id});
   return {"push", "Check files, and post their records once",
@@ -264,7 +264,7 @@ Command pushCommand() {
 }
 
 Command validateCommand() {
-  const auto in = std::make_shared<Arguments>();
+  const auto in = std::make_shared<PushArguments>();
   return {"validate", "Check files or saved SOAP requests, and post nothing",
           "deltagate validate SALES samples/sales.csv", in->options(),
           [in](Session& session) { return validate(session, *in); }};

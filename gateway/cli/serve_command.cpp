@@ -19,7 +19,7 @@
 namespace deltagate::cli {
 namespace {
 
-struct Arguments {
+struct ServeArguments {
   http::Settings http;
   bool allowPlainHttp = false;
   std::string group = "default";
@@ -42,7 +42,7 @@ std::uint64_t within(std::string_view option, std::uint64_t value, std::uint64_t
   return value;
 }
 
-http::Settings settingsFrom(const Arguments& in) {
+http::Settings settingsFrom(const ServeArguments& in) {
   constexpr std::uint64_t day = 86400;
   http::Settings settings = in.http;
   settings.messageBytes = within("--max-message-mib", in.messageMib, 1, 4096) * mebibyte;
@@ -65,7 +65,7 @@ http::Settings settingsFrom(const Arguments& in) {
   return settings;
 }
 
-void checkExposure(const Arguments& in, const http::Directory& directory) {
+void checkExposure(const ServeArguments& in, const http::Directory& directory) {
   if (!directory.hasUsers()) {
     throw Error(ErrorName::InvalidRequest,
                 fmt::format("A gateway with no users listens on loopback only, not on {}. Add one "
@@ -104,7 +104,7 @@ http::Routes allRoutes(const soap::Context& context, monitor::Monitor& monitor) 
   return all;
 }
 
-void serve(Session& session, const Arguments& in) {
+void serve(Session& session, const ServeArguments& in) {
   startLog(in.logFormat, in.logLevel);
   prepareProcess();
   http::Server server(settingsFrom(in));
@@ -133,7 +133,7 @@ void serve(Session& session, const Arguments& in) {
 }  // namespace
 
 Commands serveCommands() {
-  const auto in = std::make_shared<Arguments>();
+  const auto in = std::make_shared<ServeArguments>();
   const auto run = [in](Session& session) {
     serve(session, *in);
     return 0;

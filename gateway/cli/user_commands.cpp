@@ -25,7 +25,7 @@ std::string readPassword() {
   return password;
 }
 
-Command add() {
+Command addCommand() {
   struct Arguments {
     std::string name;
     std::vector<std::string> roles;
@@ -66,7 +66,7 @@ Command add() {
           run};
 }
 
-Command list() {
+Command listCommand() {
   const auto asJson = std::make_shared<bool>();
   const auto run = [asJson](Session& session) {
     std::vector<User> users;
@@ -91,7 +91,7 @@ Command list() {
       "list", "List the users and their rights", "deltagate user list", {jsonOption(*asJson)}, run};
 }
 
-Command remove() {
+Command removeCommand() {
   const auto name = std::make_shared<std::string>();
   const auto run = [name](Session& session) {
     removeUser(session.store(), *name);
@@ -111,7 +111,7 @@ Commands userCommands() {
   return {{.name = "user",
            .summary = "Manage who may sign in",
            .example = "deltagate user list",
-           .subcommands = {add(), list(), remove()}}};
+           .subcommands = {addCommand(), listCommand(), removeCommand()}}};
 }
 
 }  // namespace deltagate::cli

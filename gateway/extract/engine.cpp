@@ -9,18 +9,20 @@
 namespace deltagate::extract {
 namespace {
 
-[[noreturn]] void refuse(const std::string& why) { throw Error(ErrorName::InvalidRequest, why); }
+[[noreturn]] void refuseOverride(const std::string& why) {
+  throw Error(ErrorName::InvalidRequest, why);
+}
 
 void checkOverrides(const Extraction& extraction, const Overrides& overrides, bool isDelta) {
   if (isDelta && !overrides.where.empty()) {
-    refuse(
+    refuseOverride(
         fmt::format("{} delivers deltas, and those that a condition held back would be lost. "
                     "Put it into the definition, or look with `peek --where`.",
                     extraction.name));
   }
   if (!isDelta && extraction.destinationType == "table" &&
       (!overrides.where.empty() || overrides.maxRecords.value_or(0) != 0)) {
-    refuse(
+    refuseOverride(
         fmt::format("{} replaces a table, and this run would replace it with a part of it. "
                     "Leave out the condition or the limit, or look with `peek`.",
                     extraction.name));
@@ -28,7 +30,7 @@ void checkOverrides(const Extraction& extraction, const Overrides& overrides, bo
   if (extraction.destinationType != "http" &&
       (overrides.bundleSize || overrides.maxThreads || overrides.delay || overrides.path ||
        overrides.topic)) {
-    refuse(
+    refuseOverride(
         fmt::format("Bundle size, threads, delay, path and topic are for an http destination, "
                     "and that of {} is a {}.",
                     extraction.name, extraction.destinationType));

@@ -7,25 +7,25 @@
 namespace deltagate::extract {
 namespace {
 
-[[noreturn]] void refuse(const std::string& why) { throw Error(ErrorName::InvalidDefinition, why); }
-
 void checkProcess(const Shape& shape, const DataSource& target) {
   if (shape.originUrl.empty() && shape.originName == target.name) {
-    refuse(fmt::format("{} would feed itself without end.", target.name));
+    refuseDefinition(fmt::format("{} would feed itself without end.", target.name));
   }
   if (target.isAdditive() && shape.content != Content::AdditiveImages) {
-    refuse(fmt::format(
+    refuseDefinition(fmt::format(
         R"({} is an ABR queue, which would sum {} and so count them twice. Post into )"
         R"(a DataSource with update_mode = "new_status".)",
         target.name, shape.isDelta() ? "the after images of one key" : "the rows of every run"));
   }
   if (!target.isAdditive() && shape.content == Content::AdditiveImages) {
-    refuse(fmt::format(R"(The source is additive, and {} takes no before or reverse images. Give )"
-                       R"(it update_mode = "additive".)",
-                       target.name));
+    refuseDefinition(
+        fmt::format(R"(The source is additive, and {} takes no before or reverse images. Give )"
+                    R"(it update_mode = "additive".)",
+                    target.name));
   }
   if (shape.deletions && !target.deletions) {
-    refuse(fmt::format("The source has deletions. Give {} `deletions = true`.", target.name));
+    refuseDefinition(
+        fmt::format("The source has deletions. Give {} `deletions = true`.", target.name));
   }
 }
 
@@ -35,11 +35,12 @@ std::vector<std::optional<std::size_t>> matchFields(const Shape& shape, const Da
   for (const Field& field : shape.fields) {
     const std::optional<std::size_t> slot = findField(target.fields, field.name);
     if (!slot && slots.size() < shape.fields.size() - shape.changeFields) {
-      refuse(fmt::format("{} has no field {}.{} Use `rename` or `columns`.", target.name,
-                         quote(field.name), suggest(field.name, fieldNames(target.fields))));
+      refuseDefinition(fmt::format("{} has no field {}.{} Use `rename` or `columns`.", target.name,
+                                   quote(field.name),
+                                   suggest(field.name, fieldNames(target.fields))));
     }
     if (slot && target.isAdditive() && target.fields[*slot].keyFigure != field.keyFigure) {
-      refuse(
+      refuseDefinition(
           fmt::format("{} is a key figure on one side only, so its sums would be wrong. Change "
                       "its `sum` in {}.",
                       quote(field.name), target.name));
@@ -49,7 +50,8 @@ std::vector<std::optional<std::size_t>> matchFields(const Shape& shape, const Da
   for (std::size_t slot = 0; slot < target.fields.size(); ++slot) {
     const Field& field = target.fields[slot];
     if ((field.key || field.required) && std::ranges::count(slots, std::optional(slot)) == 0) {
-      refuse(fmt::format("{} needs {}, which the source does not give.", target.name, field.name));
+      refuseDefinition(
+          fmt::format("{} needs {}, which the source does not give.", target.name, field.name));
     }
   }
   return slots;

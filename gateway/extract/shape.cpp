@@ -11,13 +11,11 @@
 namespace deltagate::extract {
 namespace {
 
-[[noreturn]] void refuse(const std::string& why) { throw Error(ErrorName::InvalidDefinition, why); }
-
 std::size_t positionOf(const Schema& schema, const std::string& name) {
   const std::optional<std::size_t> found = findField(schema, name);
   if (!found) {
-    refuse(fmt::format("The source has no column {}.{}", quote(name),
-                       suggest(name, fieldNames(schema))));
+    refuseDefinition(fmt::format("The source has no column {}.{}", quote(name),
+                                 suggest(name, fieldNames(schema))));
   }
   return *found;
 }
@@ -31,7 +29,7 @@ std::vector<std::size_t> chooseColumns(const Schema& schema,
   for (const std::string& name : names) {
     const std::size_t position = positionOf(schema, name);
     if (std::ranges::find(columns, position) != columns.end()) {
-      refuse(fmt::format("The column {} is named twice.", quote(name)));
+      refuseDefinition(fmt::format("The column {} is named twice.", quote(name)));
     }
     columns.push_back(position);
   }
@@ -53,7 +51,8 @@ Shape renamed(Shape shape, const Extraction& extraction) {
   const Schema before = shape.fields;
   for (const auto& [from, to] : extraction.rename) {
     if (to.empty() || to.find('\0') != std::string::npos) {
-      refuse(fmt::format("`rename` gives {} the name {}, which is none.", quote(from), quote(to)));
+      refuseDefinition(
+          fmt::format("`rename` gives {} the name {}, which is none.", quote(from), quote(to)));
     }
     shape.fields[positionOf(before, from)].name = to;
   }
@@ -63,8 +62,8 @@ Shape renamed(Shape shape, const Extraction& extraction) {
   }
   for (const Field& field : shape.fields) {
     if (!names.insert(field.name).second) {
-      refuse(fmt::format("Two columns would be called {}. Change one with `rename`.",
-                         quote(field.name)));
+      refuseDefinition(fmt::format("Two columns would be called {}. Change one with `rename`.",
+                                   quote(field.name)));
     }
   }
   return shape;

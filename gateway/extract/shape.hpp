@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "datasource/batch.hpp"
+#include "datasource/error.hpp"
 #include "gateway/extract/definition.hpp"
 
 namespace deltagate::extract {
@@ -45,6 +46,10 @@ Shape narrowed(Shape shape, std::span<const std::size_t> columns);
 
 /// The shape under the destination's names. Throws INVALID_DEFINITION.
 Shape renamed(Shape shape, const Extraction& extraction);
+
+[[noreturn]] inline void refuseDefinition(const std::string& why) {
+  throw Error(ErrorName::InvalidDefinition, why);
+}
 
 /// Gives records with just some of their cells.
 class Projection {

@@ -16,7 +16,7 @@ constexpr int mostWritingConnections = 16;
 constexpr std::chrono::seconds patienceForConnection(30);
 
 // Blocks are compressed already, and entries are rewritten often. Everything is looked up by key.
-constexpr std::string_view tables = R"(
+constexpr std::string_view postgresTables = R"(
   CREATE TABLE entries (key bytea PRIMARY KEY, value bytea NOT NULL) WITH (fillfactor = 70);
   CREATE TABLE blocks (position bigint PRIMARY KEY, message bigint NOT NULL, bytes bytea NOT NULL)
     WITH (autovacuum_vacuum_scale_factor = 0.02, toast.autovacuum_vacuum_scale_factor = 0.02);
@@ -216,8 +216,8 @@ void create(postgres::Connection& connection, const std::string& place) {
     connection.execute("CREATE SCHEMA deltagate_store");
   }
   if (found != Found::Store) {
-    connection.execute(
-        fmt::format("{}{} INSERT INTO store_format VALUES ({})", tables, waitForLock, storeFormat));
+    connection.execute(fmt::format("{}{} INSERT INTO store_format VALUES ({})", postgresTables,
+                                   waitForLock, storeFormat));
   }
   connection.execute("COMMIT");
 }

@@ -20,7 +20,7 @@ using sqlite::Owner;
 
 constexpr int applicationId = 0x44475451;  // "DGTQ"
 
-constexpr std::string_view tables = R"(
+constexpr std::string_view sqliteTables = R"(
   CREATE TABLE entries (key BLOB NOT NULL PRIMARY KEY, value BLOB NOT NULL);
   CREATE TABLE blocks (position INTEGER PRIMARY KEY, message INTEGER NOT NULL, bytes BLOB NOT NULL);
   CREATE TABLE message_ids (queue INTEGER NOT NULL, id BLOB NOT NULL, bytes BLOB NOT NULL,
@@ -237,8 +237,8 @@ void create(const std::filesystem::path& path) {
     database.execute(start);
   }
   if (!isStore(database, path)) {
-    database.execute(fmt::format("{} PRAGMA application_id = {}; PRAGMA user_version = {}", tables,
-                                 applicationId, storeFormat));
+    database.execute(fmt::format("{} PRAGMA application_id = {}; PRAGMA user_version = {}",
+                                 sqliteTables, applicationId, storeFormat));
   }
   database.execute("COMMIT");
 }

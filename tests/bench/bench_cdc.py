@@ -1,6 +1,6 @@
 """Table CDC: the load beside COPY, changes a second, the cost to writers, and ten million rows."""
 
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -92,7 +92,9 @@ def measure_writers(bench: Bench, stage: Stage, engine: str) -> None:
 
     def write(watched: bool, rows: int, statements: list[str]) -> Sample:
         table = table_in(stage, engine)
-        with Watcher(stage, table, "triggers") if watched else nullcontext():
+        if not watched:
+            return time_sql(table, rows, statements)
+        with Watcher(stage, table, "triggers"):
             return time_sql(table, rows, statements)
 
     singles = [f"UPDATE sales SET menge = menge + 1 WHERE doc = '{FIRST_DOC + i}'"
