@@ -5,6 +5,7 @@ file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE cli Boost::unit_test_framework rapidcheck)
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON)
+set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Test code is quicker to run unoptimised than to optimise. In a unity build, GCC takes the tests'
 # files for headers, whose fixtures should not be private.
 target_compile_options(unit_tests PRIVATE -O0 -Wno-subobject-linkage)
