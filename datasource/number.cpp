@@ -202,7 +202,7 @@ std::weak_ordering compareDecimals(std::string_view a, std::string_view b) {
   parse(a, left, spare);
   parse(b, right, spare);
   if (left.negative != right.negative) {
-    return right.negative <=> left.negative;
+    return left.negative ? std::weak_ordering::less : std::weak_ordering::greater;
   }
   const auto magnitude = [](const Digits& number) {
     return std::tuple(number.whole.size(), number.whole, number.fraction);

@@ -154,7 +154,8 @@ void XmlRecords::readAttributes(const XmlElement& element) {
     } else if (reference && ofRecord) {
       repeatRecord(value.substr(value.starts_with('#') ? 1 : 0), element.line);
     } else if (name == "id" && ofRecord) {
-      if ((labelledBytes_ += value.size() + kibibyte / 4) > mostLabelledBytes) {
+      labelledBytes_ += value.size() + kibibyte / 4;
+      if (labelledBytes_ > mostLabelledBytes) {
         throw Error(ErrorName::TooLarge,
                     "The items that have an id take over 64 MiB. Send them "
                     "without one, or in several messages.");

@@ -149,8 +149,8 @@ void ColumnProfile::addMoment(std::string_view text, std::uint64_t line) {
   appendLocalTime(text, time);
   hasTime_ = hasTime_ || text.find(':') != std::string_view::npos;
   readLocalDate(text, dateFormat_, meanings_);
-  const auto& [first, second] = meanings_;
-  const std::string_view date = meanings_.none() ? text : first.empty() ? second : first;
+  const std::string& either = meanings_.first.empty() ? meanings_.second : meanings_.first;
+  const std::string_view date = meanings_.none() ? text : either;
   std::erase_if(moments_, [&](Type type) { return !read(type, type == Type::Tims ? time : date); });
   if (moments_.empty()) {
     dateEvidence_ = {};
@@ -208,7 +208,7 @@ Field ColumnProfile::field(const std::string& name, Convention decimal) const {
   // Digits alone are a date or a time only if the name says so.
   const bool named = endsWith(name, momentWords);
   for (const Type type : moments_) {
-    if ((named || (!onlyDigits_ && !numbers_)) && !(type == Type::Dats && hasTime_)) {
+    if ((named || (!onlyDigits_ && !numbers_)) && (type != Type::Dats || !hasTime_)) {
       return {.name = name, .type = type, .selectable = true};
     }
   }

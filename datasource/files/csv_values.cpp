@@ -51,7 +51,7 @@ void CsvValues::read(Checker::Slot slot, Type type, std::string_view text, std::
   } else if (!text.empty() && !isIsoDate(text, dateFormat_) &&
              (type == Type::Dats || type == Type::DateTime || type == Type::UtcLong)) {
     readDate(slot, text, line);
-  } else if (type == Type::Tims && !(text.size() == 8 && text[5] == ':')) {
+  } else if (type == Type::Tims && (text.size() != 8 || text[5] != ':')) {
     meanings_.first.clear();
     appendLocalTime(text, meanings_.first);
     checker_.value(slot, meanings_.first, line);

@@ -112,6 +112,7 @@ void Inference::read(ByteSource& csv) {
                                                width, Limits().fields));
   }
   std::vector<std::size_t> columnOfCell;
+  columnOfCell.reserve(width);
   for (std::size_t cell = 0; cell < width; ++cell) {
     columnOfCell.push_back(columnFor(layout.names[cell], cell, columnOfCell));
   }
@@ -140,8 +141,8 @@ std::vector<Problem> Inference::surprises() const {
   return all;
 }
 
-DataSource Inference::result() const {
-  DataSource source{.file = given_};
+FileSettings Inference::settings() const {
+  FileSettings file = given_;
   Evidence numbers;
   Evidence dates;
   for (const Column& column : columns_) {
@@ -153,19 +154,24 @@ DataSource Inference::result() const {
   if (given_.decimal.empty()) {
     const bool pointIsUsual =
         !semicolons_ &&
-        !(numbers.ambiguous && numbers.ambiguous->value.find(',') != std::string::npos);
+        (!numbers.ambiguous || numbers.ambiguous->value.find(',') == std::string::npos);
     const auto decimal =
         settle(numbers, pointIsUsual, "Give --decimal . or --decimal , for `decimal`.");
     if (decimal == Convention::Second || (decimal && !pointIsUsual)) {
-      source.file.decimal = decimal == Convention::First ? "." : ",";
+      file.decimal = decimal == Convention::First ? "." : ",";
     }
   }
   if (!parseDateFormat(given_.dateFormat).value_or(DateFormat()).order) {
     if (const auto order = settle(
             dates, false, "Give --date-format DD/MM/YYYY or MM/DD/YYYY for `date_format`.")) {
-      source.file.dateFormat = order == Convention::First ? "DD/MM/YYYY" : "MM/DD/YYYY";
+      file.dateFormat = order == Convention::First ? "DD/MM/YYYY" : "MM/DD/YYYY";
     }
   }
+  return file;
+}
+
+DataSource Inference::result() const {
+  DataSource source{.file = settings()};
   const Convention decimal = source.file.decimal == "," ? Convention::Second : Convention::First;
   for (const Column& column : columns_) {
     if (column.name == modeName) {

@@ -27,6 +27,9 @@ class Inference {
  private:
   class Column;
 
+  /// Those that were given, and those that the values show.
+  [[nodiscard]] FileSettings settings() const;
+
   std::size_t columnFor(const std::string& name, std::size_t cell,
                         const std::vector<std::size_t>& taken);
 

@@ -147,9 +147,9 @@ void appendItems(std::string& xml, const Batch& batch, const DataSource& source)
 void writeRequest(std::string& xml, Message& message) {
   const DataSource& source = message.queue()->source();
   const std::string function = toXmlName(source.functionModule());
-  xml.assign(fmt::format(R"(<s:Envelope xmlns:s="{}"><s:Body><r:{} xmlns:r="{}"><DATA>)",
-                         soap11Namespace, function, rfcNamespace)
-                 .c_str());
+  xml.clear();
+  xml += fmt::format(R"(<s:Envelope xmlns:s="{}"><s:Body><r:{} xmlns:r="{}"><DATA>)",
+                     soap11Namespace, function, rfcNamespace);
   Batch batch;
   for (const std::string& block : message.exchangeBlocks({})) {
     unpackBlock({.bytes = block}, batch);

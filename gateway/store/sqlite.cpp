@@ -101,7 +101,7 @@ bool Statement::step() {
   return false;
 }
 
-void Statement::reset() { sqlite3_reset(handle()); }
+void Statement::reset() { sqlite3_reset(handle_.get()); }
 
 int Statement::columns() const { return sqlite3_column_count(handle()); }
 

@@ -53,8 +53,8 @@ void tryInput(std::string_view input) {
                         forQueue ? "/soap/queue" : "/sap/bc/soap/rfc", input.size(), input)
           : std::string(input);
   const http::Descriptor client(::socket(AF_INET, SOCK_STREAM, 0));
-  require(::connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) ==
-          0);
+  require(client.get() >= 0 && ::connect(client.get(), reinterpret_cast<const sockaddr*>(&address),
+                                         sizeof address) == 0);
   ::send(client.get(), request.data(), request.size(), MSG_NOSIGNAL);
   ::shutdown(client.get(), SHUT_WR);
   std::string reply;

@@ -87,8 +87,10 @@ BOOST_AUTO_TEST_CASE(widening_keeps_records_and_ids) {
   BOOST_TEST(activate(wide)->version() == 2);
   BOOST_TEST(peek("S").at(0) == R"({"_seq":1,"RECORDMODE":"","NOTE":null,"K":1,"V":"2.500"})");
   BOOST_TEST((post("S", two, "a") == Receipt{2, 1, 2, true}));
-  CHECK_REFUSED(post("S", {{{"K", "1"}, {"V", "2.501"}}, two[1]}, "a"), "MESSAGE_ID_REUSED", "a");
-  CHECK_REFUSED(post("S", {two[0], {{"K", "2"}, {"NOTE", ""}}}, "a"), "MESSAGE_ID_REUSED", "a");
+  CHECK_REFUSED(post("S", {{{"K", "1"}, {"V", "2.501"}}, two[1]}, "a"), "MESSAGE_ID_REUSED",
+                "other records");
+  CHECK_REFUSED(post("S", {two[0], {{"K", "2"}, {"NOTE", ""}}}, "a"), "MESSAGE_ID_REUSED",
+                "other records");
 }
 
 BOOST_AUTO_TEST_CASE(a_breaking_change_waits_for_confirmation_and_bars_the_way_back) {

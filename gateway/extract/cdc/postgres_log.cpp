@@ -282,6 +282,7 @@ class PostgresLog final : public ChangeLog {
   /// `concat` gives a value the text that COPY gives it, which a cast does not always.
   [[nodiscard]] std::string textsOf(std::string_view row) const {
     std::vector<std::string> texts;
+    texts.reserve(watch_.table.columns.size());
     for (const tables::Column& column : watch_.table.columns) {
       texts.push_back(fmt::format("CASE num_nulls({0}.{1}) WHEN 0 THEN concat({0}.{1}) END", row,
                                   database_.expression(column)));

@@ -114,6 +114,7 @@ class SqliteLog final : public ChangeLog {
   std::string sightingsQuery() {
     const Index identity = rowIdentity();
     std::vector<std::string> tests;
+    tests.reserve(identity.size());
     for (std::size_t i = 0; i < identity.size(); ++i) {
       tests.push_back(fmt::format("t.{} = l.k{} COLLATE {}", database_.quote(identity[i].name), i,
                                   identity[i].collation));
