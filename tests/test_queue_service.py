@@ -133,6 +133,7 @@ def test_a_long_poll_ends_with_a_record_or_with_its_time(gateway, service):
         assert seqs(waiting.result(60)) == ([1], 1)
 
 
+@pytest.mark.memory
 def test_a_very_large_message_is_fetched_in_little_memory(dg, gateway):
     count, text = 150_000, "x" * 1000
     record = soap.item(**{"ID": 1, "_-BIC_-TEXT": text})
