@@ -3,7 +3,7 @@ find_package(rapidcheck REQUIRED)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE cli Boost::unit_test_framework rapidcheck)
+target_link_libraries(unit_tests PRIVATE queue Boost::unit_test_framework rapidcheck)
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON)
 set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Test code is quicker to run unoptimised than to optimise. In a unity build, GCC takes the tests'
