@@ -132,6 +132,13 @@ def test_a_request_in_any_encoding_loses_its_headers(dg, guarded, codec, declare
     assert dg.records("peek", "NOTES")[0]["TEXT"] == "Größe"
 
 
+@pytest.mark.parametrize("blanks", [950, 5000])
+def test_a_declaration_names_the_encoding_however_long_it_is(dg, guarded, blanks):
+    start = f"<?xml version='1.0'{' ' * blanks}encoding = 'ISO-8859-1'?>"
+    sent = (start + soap.message("NOTES", BAD, header=TOKEN)).encode("latin-1")
+    assert BAD in dg.run("rejects", reject_in(soap.post(guarded, sent).text)).stdout
+
+
 def test_no_password_is_kept_wherever_it_stands(dg, guarded):
     signed = basic("ann", PASSWORD)
     plain = soap.message("NOTES", BAD)

@@ -323,3 +323,12 @@ def test_an_id_belongs_to_one_datasource_and_its_records(service):
     assert service.refused(message("TYPES", item(ID=2), "one")).error == "MESSAGE_ID_REUSED"
     sale = item(INVOICE=1, LINE=1, AMOUNT=1)
     assert post(service.gateway, message("SALES", sale, "one")).receipt == (1, 1, 1, False)
+
+
+def test_headers_may_be_as_deep_as_the_highest_limit(dg):
+    dg.run("activate", SAMPLES / "types.toml")
+    gateway = dg.serve("--max-nesting", 256)
+    deep = "<a>" * 250 + "</a>" * 250
+    token = f'<Security xmlns="{WSSE}"><UsernameToken>{deep}</UsernameToken></Security>'
+    for header in deep, token:
+        assert post(gateway, with_header(header)).receipt[0] == 1

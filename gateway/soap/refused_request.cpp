@@ -1,7 +1,5 @@
 #include "gateway/soap/refused_request.hpp"
 
-#include <regex>
-
 #include "datasource/error.hpp"
 #include "datasource/files/text_source.hpp"
 #include "datasource/text.hpp"
@@ -28,11 +26,12 @@ std::size_t findTag(std::string_view text, std::string_view name, std::size_t fr
   return nowhere;
 }
 
-std::string declaredEncoding(std::string_view request) {
-  static const std::regex declaration(R"(^<\?xml\s[^>]*encoding\s*=\s*["']([\w.-]+))");
-  const std::string start(request.substr(0, kibibyte));
-  std::smatch found;
-  return std::regex_search(start, found, declaration) ? found.str(1) : "";
+std::string_view declaredEncoding(std::string_view request) {
+  const std::string_view declaration =
+      request.starts_with("<?xml") ? request.substr(0, request.find('>')) : "";
+  const std::size_t quote = declaration.find_first_of("\"'", declaration.find("encoding"));
+  const std::string_view rest = quote == nowhere ? "" : declaration.substr(quote + 1);
+  return rest.substr(0, rest.find_first_of("\"'"));
 }
 
 /// By the rule of `readXml`. Throws if the request is not in the encoding that it names.
