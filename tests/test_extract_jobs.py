@@ -101,6 +101,20 @@ def test_rest_reads_the_source_and_starts_watches_and_cancels_jobs(dg, numbers, 
     assert gateway.request("/api/jobs/3").status == 404
 
 
+@pytest.mark.parametrize("view, rows", [
+    pytest.param(f"SELECT id{' + 0' * 990} AS id FROM numbers", 10, id="a long sum"),
+    pytest.param(" UNION ALL ".join(["SELECT id FROM numbers"] * 499), 4990, id="a long union")])
+def test_rest_reads_a_view_that_is_as_deep_as_sqlite_allows(dg, numbers, receiver, view, rows):
+    source = Database(numbers["database"])
+    source.sql(f"CREATE VIEW deep AS {view}")
+    dg.activate(extraction("out", source.table("deep"), receiver.destination()))
+    gateway = dg.serve()
+    assert len(gateway.request("/api/extractions/out/records").json()["records"]) == rows
+    started = gateway.request("/api/extractions/out/jobs", "POST", '{"where": ["id > 0"]}')
+    assert started.status == 202
+    assert ended(dg, 1)["records"] == rows
+
+
 @pytest.mark.parametrize("how", ["cancel", "interrupt"])
 def test_a_foreground_job_can_be_stopped(dg, numbers, receiver, how):
     receiver.answer = lambda one: (200, "", {}) if one.json["bundle"] == 1 else receiver.hang(one)

@@ -141,7 +141,7 @@ http::Routes extractionRoutes(Queues& queues) {
   const auto jobIn = [&queues](const Request& request) {
     return ownerOfJob(queues.store, request);
   };
-  return {
+  http::Routes routes{
       {"GET", "/api/extractions", {Role::Reader}, {}, with(listExtractions)},
       {"GET", "/api/extractions/{name}", {Role::Reader}, extractionIn, with(showExtraction)},
       {"GET", "/api/extractions/{name}/records", {Role::Reader}, extractionIn, with(readRecords)},
@@ -150,6 +150,10 @@ http::Routes extractionRoutes(Queues& queues) {
       {"GET", "/api/jobs/{id}", {Role::Reader}, jobIn, with(showJob)},
       {"DELETE", "/api/jobs/{id}", {Role::Admin}, jobIn, with(cancelJob)},
   };
+  for (http::Route& route : routes) {
+    route.needsFullStack = true;
+  }
+  return routes;
 }
 
 }  // namespace deltagate::api

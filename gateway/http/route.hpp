@@ -18,10 +18,13 @@ struct Route {
   std::vector<Role> roles;
   /// What the role must hold for. Without it, the handler lists only what the caller `may` see.
   std::function<Subject(const Request&)> subject;
-  /// Runs on the connection's own thread, so it may block. An `Error` becomes `responseFor` it.
+  /// Has a thread to itself, so it may block. An `Error` becomes `responseFor` it.
   std::function<Response(Request&)> handler;
   /// For SOAP, whose body says who calls and about what: the handler must go to the `Gate` itself.
   bool admitsInBody = false;
+  /// A connection's thread has a small stack. A handler that opens a user's database needs a full
+  /// one, since engines and drivers recurse as deep as its views are.
+  bool needsFullStack = false;
 };
 
 using Routes = std::vector<Route>;

@@ -13,6 +13,10 @@ namespace {
 
 bool isCapture(const std::string& segment) { return segment.starts_with('{'); }
 
+bool fits(const std::string& pattern, const std::string& segment) {
+  return isCapture(pattern) || equalIgnoringCase(pattern, segment);
+}
+
 /// With no query, which may hold a password.
 std::string describePath(const Request& request) {
   return excerpt(fmt::format("/{}", fmt::join(request.path, "/")), 200);
@@ -28,10 +32,13 @@ Router::Router(const Routes& routes, const Gate& gate, Observer observer)
   }
 }
 
+bool Router::needsFullStack(const Request& request) const {
+  return std::ranges::any_of(entries_, [&](const Entry& entry) {
+    return entry.route.needsFullStack && std::ranges::equal(entry.segments, request.path, fits);
+  });
+}
+
 const Route* Router::find(Request& request, std::string& otherMethods) const {
-  const auto fits = [](const std::string& pattern, const std::string& segment) {
-    return isCapture(pattern) || equalIgnoringCase(pattern, segment);
-  };
   for (const auto& [route, segments] : entries_) {
     if (!std::ranges::equal(segments, request.path, fits)) {
       continue;

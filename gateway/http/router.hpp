@@ -19,6 +19,8 @@ class Router {
   /// Every failure is a response too.
   Response answer(Request& request) const;
 
+  [[nodiscard]] bool needsFullStack(const Request& request) const;
+
  private:
   struct Entry {
     Route route;

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <spdlog/spdlog.h>
 
+#include <future>
 #include <thread>
 
 #include "datasource/text.hpp"
@@ -22,8 +23,7 @@ bool startDetached(std::function<void()> work) {
   pthread_attr_setstacksize(&attributes, stackBytes);
   pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
   const auto body = [](void* given) -> void* {
-    // A thread that is woken then waits its turn, where it would have interrupted the one that woke
-    // it.
+    // A thread that is woken then waits its turn, and does not interrupt the one that woke it.
     const sched_param none{};
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &none);
     (*std::unique_ptr<Work>(static_cast<Work*>(given)))();
@@ -143,16 +143,19 @@ void Server::serve(Socket& socket, const Router& router, const std::atomic<bool>
       return;
     }
     request.baseUrl = baseUrlFor(request);
-    Response response;
-    {
-      ArrivingBody body(wire, request.header("Content-Encoding").value_or(""),
-                        wire.announcedBytes(), memory_);
-      request.body = &body;
-      response = router.answer(request);
-      request.body = nullptr;
-    }
-    wire.skipBody();
-    open = wire.respond(request, response, stopping);
+    const auto answer = [&] {
+      Response response;
+      {
+        ArrivingBody body(wire, request.header("Content-Encoding").value_or(""),
+                          wire.announcedBytes(), memory_);
+        request.body = &body;
+        response = router.answer(request);
+        request.body = nullptr;
+      }
+      wire.skipBody();
+      return wire.respond(request, response, stopping);
+    };
+    open = router.needsFullStack(request) ? std::async(std::launch::async, answer).get() : answer();
   }
 }
 
