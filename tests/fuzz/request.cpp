@@ -62,8 +62,10 @@ void tryInput(std::string_view input) {
   for (ssize_t size = 0; (size = ::read(client.get(), buffer.data(), buffer.size())) > 0;) {
     reply.append(buffer.data(), static_cast<std::size_t>(size));
   }
-  require(reply.find("<Name>FAILED<") == std::string::npos &&
-          reply.find(R"("name":"FAILED")") == std::string::npos);
+  // A refusal may quote the request, in which the fuzzer will have put these very words.
+  for (const char* failure : {"<Name>FAILED<", R"("name":"FAILED")"}) {
+    require(reply.find(failure) == std::string::npos || input.find(failure) != std::string::npos);
+  }
 }
 
 }  // namespace deltagate::fuzz
